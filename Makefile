@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SYSTEM_PACKAGES := libosmesa6 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon0 fonts-dejavu-core \
+	dicom3tools plastimatch
+
+.PHONY: demo test lint system-packages
+
+demo: .venv/runtime
+	$(BIN)/petseg demo --out out/demo --overwrite
+
+test: .venv/development system-packages
+	$(BIN)/pytest -q -n auto --dist loadfile
+
+lint: .venv/development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/runtime: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e ".[dynamic]"
+	touch $@
+
+.venv/development: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e ".[dev]"
+	touch $@ .venv/runtime
+
+# Offscreen Qt and OpenGL, and the independent DICOM checkers.
+system-packages:
+	@if ! command -v apt-get >/dev/null; then \
+		echo "No apt here. The tests need the equivalents of: $(SYSTEM_PACKAGES)"; \
+	elif [ "$$(apt-get install -s --no-upgrade $(SYSTEM_PACKAGES) 2>&1 | grep -c -e '^Inst' -e '^E:')" != 0 ]; then \
+		as_root=$$([ "$$(id -u)" = 0 ] || echo sudo); \
+		$$as_root apt-get update -qq && $$as_root apt-get install -y -qq $(SYSTEM_PACKAGES); \
+	fi

@@ -1,0 +1,27 @@
+"""PET lesion segmentation and heart extraction. Points are LPS millimetres; arrays are indexed [k, j, i]."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Each name is imported on first use, so that `import petseg` costs Slicer's start and `--help` nothing.
+_MODULE_OF = {
+    "Box": "base.box",
+    "Grid": "base.grid",
+    "InputError": "base.errors",
+    "Volume": "base.volume",
+    "read_volume": "workflows.reading",
+    "segment_lesion": "workflows.lesion",
+}
+__all__ = list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'petseg' has no attribute {name!r}")
+    return getattr(import_module(f"petseg.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,72 @@
+"""The box that a user draws round a lesion."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from petseg.base.errors import InputError
+from petseg.base.grid import Grid
+
+Point = tuple[float, ...]
+_ROUNDING_MM = 1e-3  # A voxel centre on a face is inside, however the header rounded its position.
+
+
+def as_point(values: ArrayLike) -> Point:
+    """Return three finite numbers as a tuple, or refuse."""
+    point = np.asarray(values, float)
+    if point.shape != (3,) or not np.isfinite(point).all():
+        raise InputError(f"A point or size needs three finite numbers, but got {point.tolist()}.")
+    return tuple(point.tolist())
+
+
+def flip_ras_lps(points: ArrayLike) -> np.ndarray:
+    """Turn RAS points or directions, shaped (..., 3), into LPS, or back."""
+    return np.asarray(points, float) * (-1, -1, 1)
+
+
+@dataclass(frozen=True)
+class Box:
+    """A box in LPS millimetres. `axes` holds the unit direction of each of its three sizes."""
+
+    center: Point
+    size_mm: Point
+    axes: tuple[Point, ...] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "center", as_point(self.center))
+        object.__setattr__(self, "size_mm", as_point(self.size_mm))
+        object.__setattr__(self, "axes", tuple(as_point(axis) for axis in self.axes))
+        if min(self.size_mm) <= 0:
+            size = " × ".join(f"{side:g}" for side in self.size_mm)
+            raise InputError(f"The box has no size: it measures {size} mm.")
+        if len(self.axes) != 3 or abs(np.linalg.det(self.axes)) < 1e-6:
+            raise InputError("The box's axes do not span three dimensions.")
+
+    @classmethod
+    def from_corners(cls, first: ArrayLike, second: ArrayLike) -> Box:
+        """Return the box along the patient's axes between two opposite corners, in either order."""
+        one, other = np.array(as_point(first)), np.array(as_point(second))
+        return cls(as_point((one + other) / 2), as_point(abs(other - one)))
+
+    def transformed(self, lps_to_lps: np.ndarray) -> Box:
+        """Return the box moved, turned or scaled by a 4 × 4 matrix."""
+        edges = np.array(self.axes) @ lps_to_lps[:3, :3].T
+        stretch = np.linalg.norm(edges, axis=1)
+        center = lps_to_lps[:3, :3] @ self.center + lps_to_lps[:3, 3]
+        return Box(as_point(center), as_point(stretch * self.size_mm), tuple(edges / stretch[:, None]))
+
+    def corners(self) -> np.ndarray:
+        return np.array(self.center) + (np.array(list(product((-0.5, 0.5), repeat=3))) * self.size_mm) @ self.axes
+
+    def offsets_mm(self, grid: Grid) -> list[np.ndarray]:
+        """Return every voxel's offset from the centre, one array for each of the box's axes."""
+        return [grid.coordinate(normal, self.center) for normal in np.linalg.inv(self.axes).T]
+
+    def mask(self, grid: Grid) -> np.ndarray:
+        """Return which of the grid's voxels have their centre in the box."""
+        pairs = zip(self.offsets_mm(grid), self.size_mm, strict=True)
+        return np.logical_and.reduce([np.abs(offset) <= size / 2 + _ROUNDING_MM for offset, size in pairs])

@@ -1,0 +1,1 @@
+"""The `petseg` command. Each command imports its workflow when it runs, so that help is instant."""

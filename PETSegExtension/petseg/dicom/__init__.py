@@ -1,0 +1,1 @@
+"""DICOM series, SUV, structure sets and segmentations."""

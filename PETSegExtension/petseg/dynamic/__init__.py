@@ -1,0 +1,1 @@
+"""Components and time-activity curves of a dynamic scan."""

@@ -1,0 +1,50 @@
+"""Writing results so that a failure leaves no half of a file, and nothing is replaced unasked."""
+
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from petseg.base.errors import InputError
+
+RESULT_FILE = "result.json"
+
+
+def refuse_existing(paths: Collection[Path], *, overwrite: bool) -> None:
+    """Refuse if any of the paths is taken. Call it before long work, to fail early."""
+    for path in paths:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder, so no file can be written under that name.")
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} already exists; choose another place or allow replacing it (--overwrite).")
+
+
+@contextmanager
+def staged_folder(folder: Path, *, overwrite: bool, replaces: Collection[str] = ()) -> Iterator[Path]:
+    """Yield a scratch folder whose files move into `folder` when the block ends without an error.
+
+    `replaces` names files of an earlier result that must go even if this one does not write them. `result.json`
+    goes first and arrives last, so a folder that has it is complete. Other files in `folder` are left alone.
+    """
+    try:
+        nearest = next(parent for parent in (folder.absolute(), *folder.absolute().parents) if parent.exists())
+        with tempfile.TemporaryDirectory(prefix=".petseg-", dir=nearest) as scratch:
+            yield Path(scratch)
+            written = sorted(Path(scratch).iterdir(), key=lambda path: path.name == RESULT_FILE)
+            names = {path.name for path in written}
+            refuse_existing([folder / name for name in sorted(names.union(replaces))], overwrite=overwrite)
+            folder.mkdir(parents=True, exist_ok=True)
+            for name in (*(names & {RESULT_FILE}), *(set(replaces) - names)):
+                (folder / name).unlink(missing_ok=True)
+            for path in written:
+                path.replace(folder / path.name)
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def staged_file(path: Path, *, overwrite: bool) -> Iterator[Path]:
+    """Yield a scratch path, with the same name, that becomes `path` when the block ends without an error."""
+    refuse_existing([path], overwrite=overwrite)
+    with staged_folder(path.parent, overwrite=overwrite) as scratch:
+        yield scratch / path.name

@@ -1,0 +1,1 @@
+"""Lesion segmentation methods."""

@@ -1,0 +1,40 @@
+"""What a lesion method receives and what it returns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from petseg.base.box import Box
+from petseg.base.errors import Flag
+from petseg.base.volume import Volume
+
+CONTEXT_MM = 20.0  # Twice a poor scanner's resolution: enough to see background past a tight box.
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """An upright block of finite float32 voxels that spans the box and, where the scan has them, `CONTEXT_MM` more."""
+
+    volume: Volume
+    box: Box
+    inside: np.ndarray
+    """The voxels that may be lesion: in the box, measured, and not excluded by the user."""
+
+
+@dataclass(frozen=True, eq=False)
+class Delineation:
+    """A method's answer, as arrays on the patch. Both regions are boolean, and empty if there is no lesion."""
+
+    contour: np.ndarray
+    metabolic: np.ndarray
+    """The avid part of the contour."""
+    contour_rule: str
+    metabolic_rule: str
+    levels: np.ndarray | None = None
+    """The chain's state of each voxel, as uint8: 0 is background, and `fuzzy_levels + 1` is lesion."""
+    chain_contour: np.ndarray | None = None
+    """The chain's own contour, where the method has refined it."""
+    confidence: np.ndarray | None = None
+    """The probability that a voxel is lesion, as float32."""
+    learned_prior: bool = False
+    flags: tuple[Flag, ...] = ()

@@ -1,0 +1,1 @@
+"""Tissue classes and the heart's surface in attenuation images."""
