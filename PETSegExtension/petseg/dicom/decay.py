@@ -1,0 +1,164 @@
+"""How long the dose had decayed at the moment that each slice's values refer to."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+
+import numpy as np
+
+from petseg.base.errors import Flag
+from petseg.base.reading_options import ReadingOptions, parse_time
+from petseg.dicom.plane import acquisition_start, duration_s
+from petseg.dicom.tags import Tags, parse_clock, parse_datetime, tag_name
+
+_DAY, _HOUR = timedelta(days=1), timedelta(hours=1)
+_MAX_HALF_LIVES = 10  # A thousandth of the dose is left: too little to image.
+_ANY_DAY = date(2000, 1, 1)  # Stands in where both times are clock times, and only their difference counts.
+
+
+class NoSuv(Exception):
+    """SUV cannot be computed. The message completes "There is no SUV, because ..."."""
+
+
+@dataclass(frozen=True)
+class Decay:
+    left: np.ndarray
+    """For each slice, the fraction of the dose that had not decayed."""
+    flags: tuple[Flag, ...] = ()
+
+
+def lacking(what: str, keyword: str, option: str) -> str:
+    return f"{what} ({tag_name(keyword)}, or give {option})"
+
+
+def radiopharmaceutical(tags: Tags) -> Tags:
+    return tags.item("RadiopharmaceuticalInformationSequence")
+
+
+def decay_correction(tags: Tags) -> str:
+    """Return "START", "ADMIN", "NONE" or, if unknown, "". Enhanced PET names its moment, which counts as START."""
+    return tags.text("DecayCorrection") or {"YES": "START", "NO": "NONE"}.get(tags.text("DecayCorrected"), "")
+
+
+def decay_at(planes: Sequence[Tags], series: Sequence[Tags], options: ReadingOptions) -> Decay:
+    """Return the decay for `planes`, which are all or one frame of `series`."""
+    first = series[0]
+    correction = "START" if options.scan_time else decay_correction(first)
+    if correction == "ADMIN":
+        return Decay(np.ones(len(planes)))
+    if correction not in ("START", "NONE"):
+        raise NoSuv(f"it lacks {lacking('the kind of decay correction', 'DecayCorrection', '--scan-time')}")
+    half_life_s = options.half_life_s or radiopharmaceutical(first).positive("RadionuclideHalfLife")
+    if not half_life_s:
+        raise NoSuv(f"it lacks {lacking('the half-life', 'RadionuclideHalfLife', '--half-life')}")
+    rate = math.log(2) / half_life_s
+    flags: tuple[Flag, ...] = ()
+    if options.scan_time:
+        moments = [_typed_scan_time(options, series)] * len(planes)
+    elif correction == "NONE":
+        moments = [_mean_activity_moment(plane, rate) for plane in planes]
+    else:
+        moments, flags = _start_moments(planes, series, rate)
+    injection, date_flags = injection_moment(first, options, min(moments), half_life_s)
+    elapsed_s = np.array([(moment - injection).total_seconds() for moment in moments])
+    # A dynamic scan may start before the injection, but no scan ends before it.
+    too_early = elapsed_s.max() < -(_HOUR.total_seconds() if _is_dynamic(first) else 60)
+    if too_early or elapsed_s.min() > _MAX_HALF_LIVES * half_life_s:
+        raise NoSuv(
+            f"its times put the scan {abs(elapsed_s.min()) / 60:,.0f} min {'before' if too_early else 'after'} "
+            "the injection, which cannot be (give --injection-time or --scan-time)"
+        )
+    return Decay(np.exp(-rate * elapsed_s), flags + date_flags)
+
+
+def scan_start(series: Sequence[Tags]) -> datetime | None:
+    """Return the earliest acquisition, or failing that the series' own time."""
+    starts = filter(None, map(acquisition_start, series))
+    return min(starts, default=None) or series[0].moment("SeriesDate", "SeriesTime")
+
+
+def injection_moment(
+    tags: Tags, options: ReadingOptions, scan: datetime, half_life_s: float | None
+) -> tuple[datetime, tuple[Flag, ...]]:
+    """Return when the tracer was given, for a scan at about `scan`."""
+    if options.injection_time:
+        typed = parse_time(options.injection_time)
+        return typed if isinstance(typed, datetime) else _last_before(typed, scan), ()
+    drug = radiopharmaceutical(tags)
+    stamp, clock_text = drug.text("RadiopharmaceuticalStartDateTime"), drug.text("RadiopharmaceuticalStartTime")
+    dated, clock = tags.stamp(stamp) or parse_datetime(stamp[:8], clock_text), parse_clock(clock_text)
+    # Only if nothing is left after a day can the clock alone tell the day.
+    longest = timedelta(seconds=min(_MAX_HALF_LIVES * (half_life_s or 0), 1e9))
+    if dated and (longest > _DAY or -_HOUR <= scan - dated <= max(longest, _HOUR)):
+        return dated, ()
+    if not (clock := clock or (dated and dated.time())):
+        raise NoSuv(f"it lacks {lacking('the injection time', 'RadiopharmaceuticalStartTime', '--injection-time')}")
+    if half_life_s and half_life_s > _DAY.total_seconds() / 4:  # Cu-64, Zr-89 and I-124 are imaged days later.
+        needed = lacking("the injection's date", "RadiopharmaceuticalStartDateTime", "--injection-time")
+        raise NoSuv(f"its nuclide lasts for days and it lacks {needed}")
+    message = "The injection's date does not fit the scan's, as after anonymisation, so SUV uses the clock times."
+    return _last_before(clock, scan), (Flag("injection_date", message),) if dated else ()
+
+
+def _is_dynamic(tags: Tags) -> bool:
+    return "DYNAMIC" in tags.text("SeriesType") + tags.text("ImageType")
+
+
+def _last_before(clock: time, scan: datetime) -> datetime:
+    """Put a clock time on the scan's day, or the day before. A dynamic scan may start a little before it."""
+    latest = scan + _HOUR
+    moment = datetime.combine(latest, clock)
+    return moment - _DAY if moment > latest else moment
+
+
+def _typed_scan_time(options: ReadingOptions, series: Sequence[Tags]) -> datetime:
+    typed = parse_time(options.scan_time or "")
+    if isinstance(typed, datetime):
+        return typed
+    if start := scan_start(series):
+        return _nearest(typed, start)
+    injection = parse_time(options.injection_time) if options.injection_time else None
+    return (
+        _nearest(typed, injection + 11 * _HOUR)
+        if isinstance(injection, datetime)
+        else datetime.combine(_ANY_DAY, typed)
+    )
+
+
+def _nearest(clock: time, near: datetime) -> datetime:
+    moment = datetime.combine(near, clock)
+    return moment + round((near - moment) / _DAY) * _DAY
+
+
+def _mean_activity_moment(plane: Tags, rate: float) -> datetime:
+    """Return the moment within a slice's acquisition at which the activity equalled its mean."""
+    start, length_s = acquisition_start(plane), duration_s(plane)
+    if not start or not length_s:
+        keyword = "ActualFrameDuration" if start else "AcquisitionTime"
+        raise NoSuv(f"it lacks {lacking('the time of each slice', keyword, '--scan-time')}")
+    return start + timedelta(seconds=math.log(rate * length_s / -math.expm1(-rate * length_s)) / rate)
+
+
+def _start_moments(
+    planes: Sequence[Tags], series: Sequence[Tags], rate: float
+) -> tuple[list[datetime], tuple[Flag, ...]]:
+    """Return the moment that DecayCorrection START refers to, from the best evidence that the headers hold."""
+    first = series[0]
+    if stated := first.stamp(first.text("DecayCorrectionDateTime")):
+        return [stated] * len(planes), ()
+    earliest, series_time = scan_start(series), first.moment("SeriesDate", "SeriesTime")
+    if ge_time := first.stamp(first.private(0x0009, 0x0D, "GEMS_PETD_01")):
+        # Anonymisers shift the public dates and overlook the private one.
+        return [_nearest(ge_time.time(), earliest or ge_time)] * len(planes), ()
+    if not earliest:
+        raise NoSuv(f"it lacks {lacking('the time of the scan', 'SeriesTime', '--scan-time')}")
+    # A later series time is that of a reconstruction. Some scanners round it up to the second.
+    if series_time and -timedelta(seconds=1) <= earliest - series_time < _DAY / 2:
+        return [series_time] * len(planes), ()
+    offsets_ms = [plane.number("FrameReferenceTime") for plane in planes]
+    if None not in offsets_ms and all(duration_s(plane) and acquisition_start(plane) for plane in planes):
+        pairs = zip(planes, offsets_ms, strict=True)
+        return [_mean_activity_moment(plane, rate) - timedelta(milliseconds=ms or 0) for plane, ms in pairs], ()
+    message = "The series' time is not that of the scan, so SUV takes the earliest acquisition as the scan's start."
+    return [earliest] * len(planes), (Flag("scan_time", message),)

@@ -1,0 +1,82 @@
+"""Finding and parsing the DICOM files that a path stands for."""
+
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import pydicom
+from pydicom import Dataset, FileDataset
+from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
+
+from petseg.base.errors import InputError
+from petseg.base.limits import refuse_past
+from petseg.base.progress import Progress, no_progress
+
+MAX_FILES = 200_000  # A total-body dynamic scan has about 60,000.
+_DEFER_BYTES = 2**16  # Larger pixel data stays on disk until its series is chosen.
+_BARE_STARTS = (b"\x02\x00", b"\x08\x00")  # A file without a preamble opens with one of these groups.
+
+
+@contextmanager
+def quiet_pydicom() -> Iterator[None]:
+    """Silence warnings about non-conforming values: most exports have some, and the warnings quote patient data."""
+    with warnings.catch_warnings(action="ignore"):
+        yield
+
+
+def files_under(folder: Path) -> list[Path]:
+    """Return the files at any depth. Linked folders are followed, once each."""
+    files: list[Path] = []
+    visited = set()
+    for parent, children, names in os.walk(folder, followlinks=True):
+        if (real := Path(parent).resolve()) in visited:
+            children.clear()
+            continue
+        visited.add(real)
+        files += (Path(parent, name) for name in names)
+        refuse_past(MAX_FILES, len(files), f"The folder {folder}", "files or more")
+    return sorted(files)
+
+
+def parse_file(path: Path) -> FileDataset | None:
+    """Return a file's dataset, or None if it is not DICOM. One too damaged to parse comes back empty."""
+    try:
+        if not path.is_file():
+            return None
+        with path.open("rb") as stream:
+            start = stream.read(132)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    has_preamble = start.endswith(b"DICM")
+    if not has_preamble and not start.startswith(_BARE_STARTS):
+        return None
+    try:
+        dataset = pydicom.dcmread(path, defer_size=_DEFER_BYTES, force=True)
+    except Exception:  # pydicom raises many kinds for damaged bytes.
+        return FileDataset(path, Dataset()) if has_preamble else None
+    if "TransferSyntaxUID" not in dataset.file_meta:
+        is_implicit = dataset.original_encoding[0]
+        dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian if is_implicit else ExplicitVRLittleEndian
+    return dataset if has_preamble or "SOPClassUID" in dataset else None
+
+
+def parse_files(paths: Sequence[Path], progress: Progress = no_progress) -> list[FileDataset]:
+    """Return the datasets of those files that are DICOM."""
+    datasets = []
+    for count, path in enumerate(paths):
+        progress(count / len(paths), "Reading DICOM headers")
+        if (dataset := parse_file(path)) is not None:
+            datasets.append(dataset)
+    return datasets
+
+
+def read_object(path: Path, sop_class_uid: str, kind: str) -> FileDataset:
+    """Return one file that must be of a kind, such as "an RT structure set"."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.")
+    dataset = parse_file(path)
+    if dataset is None or dataset.get("SOPClassUID") != sop_class_uid:
+        raise InputError(f"{path} is not {kind}.")
+    return dataset

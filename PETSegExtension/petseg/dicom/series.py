@@ -1,0 +1,158 @@
+"""Sorting files into series, and choosing the one that the user means."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydicom import FileDataset
+
+from petseg.base.errors import InputError
+from petseg.base.progress import Progress, no_progress
+from petseg.dicom.folder import files_under, parse_file, parse_files
+from petseg.dicom.plane import Plane, planes_of
+from petseg.dicom.tags import Tags
+
+_NOT_SCANS = ("SEG", "RTDOSE", "RTIMAGE")
+_GEOMETRY_TOLERANCE = 2e-3  # Of direction cosines, and of pixel spacings in mm: headers round both.
+
+
+@dataclass(eq=False)
+class Series:
+    """Parallel slices of one size that share a SeriesInstanceUID, in no order."""
+
+    uid: str
+    planes: list[Plane] = field(default_factory=list)
+
+    def text(self, keyword: str) -> str:
+        return self.planes[0].text(keyword)
+
+    def fits(self, plane: Plane) -> bool:
+        first = self.planes[0]
+        pairs = zip(first.cosines + first.pixel_spacing_mm, plane.cosines + plane.pixel_spacing_mm, strict=True)
+        return first.shape == plane.shape and all(abs(one - other) <= _GEOMETRY_TOLERANCE for one, other in pairs)
+
+
+def is_transmission(tags: Tags | Series) -> bool:
+    return tags.text("CountsSource") == "TRANSMISSION" or tags.text("Units") == "1CM"
+
+
+def is_emission(tags: Tags | Series) -> bool:
+    return tags.text("Modality") == "PT" and not is_transmission(tags)
+
+
+def _is_corrected_emission(series: Series) -> bool:
+    corrected = "ATTN" in series.text("CorrectedImage") or series.text("AttenuationCorrected") == "YES"
+    return corrected and is_emission(series)
+
+
+def _is_ct(series: Series) -> bool:
+    return series.text("Modality") == "CT"
+
+
+_PREFERENCES: dict[str, tuple[Callable[[Series], bool], ...]] = {
+    "pet": (_is_corrected_emission, is_emission),
+    "transmission": (is_transmission, _is_ct),
+    "ct": (_is_ct, _is_corrected_emission, is_emission),
+}
+
+
+def find_series(path: Path, prefer: str, wanted: str | int | None = None, progress: Progress = no_progress) -> Series:
+    """Return a series under a folder or DICOMDIR, or the one that a file belongs to, with its siblings."""
+    if not path.exists():
+        raise InputError(f"There is no file or folder {path}.")
+    if path.is_dir() or path.name.upper() == "DICOMDIR":
+        files = files_under(path if path.is_dir() else path.parent)
+        return select_series(parse_files(files, progress), str(path), prefer, wanted)
+    if (dataset := parse_file(path)) is None:
+        raise InputError(f"{path} is not a NIfTI, NRRD, MetaImage or DICOM file.")
+    if not (own := group_series([dataset])):
+        raise InputError(f"{path} is DICOM, but is cut short or is not a slice of a 3D scan.")
+    siblings = parse_files(sorted(path.parent.iterdir()), progress)
+    return select_series(siblings, str(path.parent), prefer, own[0].uid if wanted is None else wanted)
+
+
+def select_series(datasets: Sequence[FileDataset], place: str, prefer: str, wanted: str | int | None = None) -> Series:
+    """Return the `wanted` series or else the only one of the preferred kind: "pet", "transmission" or "ct"."""
+    found = group_series(datasets)
+    if not found:
+        raise InputError(f"{place} holds no readable DICOM images of a 3D scan.")
+    if wanted is None:
+        stacks = [series for series in found if len(series.planes) > 1] or found
+        candidates = next((kept for suits in _PREFERENCES[prefer] if (kept := list(filter(suits, stacks)))), stacks)
+    elif not (candidates := [series for series in found if str(wanted).strip().casefold() in _names(series)]):
+        raise InputError(f"{place} has no series {wanted}; it holds {_listing(found, found)}.")
+    if len(candidates) > 1:
+        raise InputError(f"{place} holds several series, so choose one with --series: {_listing(candidates, found)}.")
+    _refuse_damaged(candidates[0], datasets)
+    return candidates[0]
+
+
+def group_series(datasets: Sequence[FileDataset]) -> list[Series]:
+    """Return the series, without repeated instances, scouts, projections, screen captures and other objects."""
+    parts: dict[str, list[Series]] = {}
+    seen = set()
+    for dataset in datasets:
+        tags = Tags((dataset,))
+        uid = tags.text("SeriesInstanceUID")
+        if not _is_scan(dataset):
+            continue
+        for plane in planes_of(dataset):
+            # The position is in the key because some anonymisers give every file the same UID.
+            key = uid, tags.text("SOPInstanceUID") or dataset.filename, plane.frame_index, plane.position_lps
+            if key in seen or not plane.is_placed:
+                continue
+            seen.add(key)
+            siblings = parts.setdefault(uid, [])
+            if not (series := next((series for series in siblings if series.fits(plane)), None)):
+                siblings.append(series := Series(f"{uid}/{len(siblings) + 1}" if siblings else uid))
+            series.planes.append(plane)
+    return [series for siblings in parts.values() for series in _without_strays(siblings)]
+
+
+def _is_scan(dataset: FileDataset) -> bool:
+    tags = Tags((dataset,))
+    return (
+        any(keyword in dataset for keyword in ("PixelData", "FloatPixelData", "DoubleFloatPixelData"))
+        and tags.text("Modality") not in _NOT_SCANS
+        and tags.number("SamplesPerPixel") in (1, None)
+        and "LOCALIZER" not in tags.text("ImageType")
+        and "REPROJECTION" not in tags.text("SeriesType")
+    )
+
+
+def _without_strays(parts: list[Series]) -> list[Series]:
+    """Drop lone images, such as a key image, that share a stack's UID."""
+    stacks = [part for part in parts if len(part.planes) > 1] or parts[:1]
+    stacks[0].uid = parts[0].uid
+    return stacks
+
+
+def _refuse_damaged(series: Series, datasets: Sequence[FileDataset]) -> None:
+    """Refuse if a file that ends before its pixels is, or may be, a slice of the series."""
+    folders = {plane.path.parent for plane in series.planes}
+    instances = {plane.text("SOPInstanceUID") for plane in series.planes}
+    for dataset in datasets:
+        tags, path = Tags((dataset, dataset.file_meta)), Path(str(dataset.filename))
+        if "PixelData" in dataset or tags.text("MediaStorageSOPInstanceUID") in instances or _is_scan(dataset):
+            continue
+        kind, uid = tags.text("MediaStorageSOPClassUID"), tags.text("SeriesInstanceUID")
+        is_kin = series.text("SOPClassUID").startswith(kind) and series.text("SeriesInstanceUID").startswith(uid)
+        if is_kin and path.parent in folders and "DirectoryRecordSequence" not in dataset:
+            raise InputError(f"{path} is cut short or damaged.")
+
+
+def _names(series: Series) -> list[str]:
+    return [series.text("SeriesNumber"), series.text("SeriesDescription").casefold(), series.uid]
+
+
+def _listing(listed: Sequence[Series], found: Sequence[Series]) -> str:
+    numbers = [series.text("SeriesNumber") for series in found]
+    entries = []
+    for series in listed:
+        number = series.text("SeriesNumber")
+        facts = *map(series.text, ("Modality", "SeriesDescription", "SeriesDate")), f"{len(series.planes)} slices"
+        name = number if number and numbers.count(number) == 1 else series.uid
+        entries.append(f"{name} ({' '.join(', '.join(filter(None, facts)).split())})")
+    return "; ".join(entries)

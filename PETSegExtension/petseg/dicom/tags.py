@@ -1,0 +1,118 @@
+"""Looking up header values, forgivingly and fast."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+
+from pydicom import Dataset
+from pydicom.datadict import dictionary_VR, keyword_dict
+from pydicom.multival import MultiValue
+from pydicom.tag import BaseTag
+
+_ASCII_VRS = frozenset(("CS", "DA", "DS", "DT", "IS", "TM", "UI"))
+_DATETIME = re.compile(r"(\d{8})(\d{4}[\d.]*)([+-]\d{4})?")
+_CLOCK = re.compile(r"(\d\d)(\d\d)?(\d\d(?:\.\d*)?)?")
+
+
+@dataclass(frozen=True, eq=False)
+class Tags:
+    """Datasets that are searched in turn. A value that is absent, empty or malformed reads as "", () or None."""
+
+    layers: tuple[Dataset, ...]
+
+    def text(self, keyword: str) -> str:
+        """Return a value as text, with a backslash between several."""
+        tag = BaseTag(keyword_dict[keyword])
+        for layer in self.layers:
+            if (element := layer.get_item(tag)) is not None:
+                # Skipping pydicom's conversion and validation halves the time to read a series.
+                raw = isinstance(element.value, bytes) and (element.VR or dictionary_VR(tag)) in _ASCII_VRS
+                if text := _as_text(element.value if raw else layer[tag].value):
+                    return text
+        return ""
+
+    def numbers(self, keyword: str) -> tuple[float, ...]:
+        return parse_numbers(self.text(keyword))
+
+    def number(self, keyword: str) -> float | None:
+        return next(iter(self.numbers(keyword)), None)
+
+    def positive(self, keyword: str) -> float | None:
+        """Return a size or amount. Scanners and anonymisers write 0 for one that is unknown."""
+        value = self.number(keyword)
+        return value if value and value > 0 else None
+
+    def items(self, keyword: str) -> list[Tags]:
+        """Return the items of a sequence."""
+        return next(([Tags((item,)) for item in found] for layer in self.layers if (found := layer.get(keyword))), [])
+
+    def item(self, keyword: str) -> Tags:
+        return next(iter(self.items(keyword)), Tags(()))
+
+    def private(self, group: int, offset: int, creator: str) -> str:
+        """Return a vendor's value. Anonymisers often drop the creator, so an unclaimed first block counts too."""
+        for layer in self.layers:
+            owners = {block: layer.get_item((group, block)) for block in range(0x10, 0x14)}
+            blocks = [block for block, owner in owners.items() if owner and _as_text(owner.value) == creator]
+            for block in blocks or [0x10] * (owners[0x10] is None):
+                if (tag := (group, block << 8 | offset)) in layer:
+                    return _as_text(layer[tag].value)
+        return ""
+
+    def moment(self, date_keyword: str, time_keyword: str) -> datetime | None:
+        return parse_datetime(self.text(date_keyword), self.text(time_keyword))
+
+    def stamp(self, text: str) -> datetime | None:
+        """Return a DT value on the clock that the image's other dates and times use."""
+        if not (match := _DATETIME.fullmatch(text)) or not (moment := parse_datetime(match[1], match[2])):
+            return None
+        local_zone = self.text("TimezoneOffsetFromUTC")
+        if match[3] and re.fullmatch(r"[+-]\d{4}", local_zone):
+            return moment - _zone_offset(match[3]) + _zone_offset(local_zone)
+        return moment
+
+
+def parse_numbers(text: str) -> tuple[float, ...]:
+    try:
+        values = tuple(map(float, text.replace(",", ".").split("\\")))
+    except ValueError:
+        return ()
+    return values if all(map(math.isfinite, values)) else ()
+
+
+def parse_clock(text: str) -> time | None:
+    """Return a TM value. Old scanners write it with colons."""
+    match = _CLOCK.fullmatch(text.replace(":", ""))
+    if not match or int(match[1]) > 23 or int(match[2] or 0) > 59:
+        return None
+    hours, minutes, seconds = map(float, match.groups("0"))
+    return (datetime.min + timedelta(hours=hours, minutes=minutes, seconds=seconds)).time()
+
+
+def parse_datetime(date_text: str, time_text: str) -> datetime | None:
+    try:
+        day = datetime.fromisoformat(date_text.replace(".", ""))
+    except ValueError:
+        return None
+    clock = parse_clock(time_text)
+    return datetime.combine(day, clock) if clock and day.year > 1 else None
+
+
+def tag_name(keyword: str) -> str:
+    """Return a tag as messages name it, such as "PatientWeight (0010,1030)"."""
+    return f"{keyword} {BaseTag(keyword_dict[keyword])}"
+
+
+def _zone_offset(zone: str) -> timedelta:
+    return timedelta(hours=int(zone[:3]), minutes=int(zone[0] + zone[3:]))
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bytes):
+        return value.decode("latin-1").strip(" \0")
+    if isinstance(value, MultiValue | list):
+        return "\\".join(map(str, value))
+    return "" if value is None else str(value).strip()
