@@ -1,8 +1,11 @@
 """The entry point: finds the commands, and turns a refusal into one sentence and status 2."""
 
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr
 from importlib import import_module
+from pathlib import Path
 
 import click
 
@@ -30,10 +33,23 @@ def cli() -> None:
     """Segment PET lesions and extract the heart. Research software, not a medical device."""
 
 
+@contextmanager
+def _without_native_messages() -> Iterator[None]:
+    """Drop what ITK's C code prints about a bad file, so that our sentence stands alone on stderr."""
+    with open(os.dup(2), "w", buffering=1, errors="replace") as ours, Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            with redirect_stderr(ours):
+                yield
+        finally:
+            os.dup2(ours.fileno(), 2)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     try:
-        return cli.main(arguments, prog_name="petseg", standalone_mode=False) or 0
+        with _without_native_messages():
+            return cli.main(arguments, prog_name="petseg", standalone_mode=False) or 0
     except click.ClickException as error:
         print(error.format_message(), file=sys.stderr)
     except InputError as error:

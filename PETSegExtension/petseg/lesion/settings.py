@@ -63,6 +63,10 @@ class Settings:
         2, 1, 5, 1, ("auto", "fhmc"), "Fuzzy levels",
         "How many steps of part lesion, part background describe the blurred edge. The paper found 2 best.",
     )  # fmt: skip
+    contour_levels: int = _parameter(
+        1, 0, 5, 1, ("fhmc",), "Fuzzy levels in the contour",
+        "How many of those steps, from the lesion outwards, the contour takes in. The paper found 1 best.",
+    )  # fmt: skip
     max_iterations: int = _parameter(
         20, 1, 200, 1, ("auto", "fhmc", "hmc"), "Iterations",
         "The most rounds spent learning the uptake and noise of lesion and background. More take longer.",

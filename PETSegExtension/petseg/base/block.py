@@ -1,0 +1,72 @@
+"""A small part of a large grid, so that work on a lesion does not grow with the scan."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from petseg.base.grid import Grid, Window
+
+
+def bounding_window(mask: np.ndarray) -> Window:
+    """Return the smallest block that holds every non-zero voxel. It is empty if there are none."""
+    spans = [np.flatnonzero(mask.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+    return tuple(slice(int(span[0]), int(span[-1]) + 1) if span.size else slice(0, 0) for span in spans)
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Values on `window` of `grid`. The rest of the grid counts as zero."""
+
+    voxels: np.ndarray = field(repr=False)
+    window: Window
+    grid: Grid
+
+    @classmethod
+    def of(cls, voxels: np.ndarray, grid: Grid) -> Block:
+        """Return the non-zero part of an array that covers the whole grid."""
+        return cls(voxels, tuple(slice(0, size) for size in grid.shape), grid).trimmed()
+
+    @property
+    def own_grid(self) -> Grid:
+        """The grid of `voxels` alone."""
+        return self.grid.crop(self.window)
+
+    @property
+    def volume_ml(self) -> float:
+        return int(np.count_nonzero(self.voxels)) * self.grid.voxel_ml
+
+    def points_lps(self) -> np.ndarray:
+        """Return the centres of the non-zero voxels."""
+        return self.own_grid.lps_of(np.argwhere(self.voxels))
+
+    def like(self, voxels: np.ndarray) -> Block:
+        return Block(voxels, self.window, self.grid)
+
+    def trimmed(self) -> Block:
+        part = bounding_window(self.voxels)
+        return Block(self.voxels[part].copy(), _shifted(part, self.window, 1), self.grid)
+
+    def on(self, window: Window) -> np.ndarray:
+        """Return the values on another window of the same grid, which may reach past it."""
+        values = np.zeros([part.stop - part.start for part in window], self.voxels.dtype)
+        shared = tuple(
+            slice(max(ours.start, theirs.start), min(ours.stop, theirs.stop))
+            for ours, theirs in zip(self.window, window, strict=True)
+        )
+        if all(part.start < part.stop for part in shared):
+            values[_shifted(shared, window, -1)] = self.voxels[_shifted(shared, self.window, -1)]
+        return values
+
+    def full(self) -> np.ndarray:
+        """Return the values on the whole grid; a mask comes as uint8."""
+        values = self.on(tuple(slice(0, size) for size in self.grid.shape))
+        return values.view(np.uint8) if values.dtype == bool else values
+
+
+def _shifted(window: Window, by: Window, sign: int) -> Window:
+    return tuple(
+        slice(part.start + sign * shift.start, part.stop + sign * shift.start)
+        for part, shift in zip(window, by, strict=True)
+    )

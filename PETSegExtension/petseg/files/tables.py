@@ -1,0 +1,115 @@
+"""CSV as spreadsheets save and open it."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from petseg.base.errors import InputError
+from petseg.base.limits import refuse_past
+
+MAX_TABLE_BYTES = 2**26
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN_ROWS = 50
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: dict[str, str]
+    """Trimmed text, by `column_key`."""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    titles: dict[str, str]
+    """Each column's title as typed, by `column_key`."""
+    rows: list[Row]
+    decimal_marks: set[str]
+    """The marks that the numeric columns show beyond doubt."""
+
+    def number(self, row: Row, column: str) -> float:
+        """Return a cell of a numeric column, or refuse and name it."""
+        text = _plain(row.cells[column])
+        place = f"Line {row.line} of {self.name} has {row.cells[column]!r} under {self.titles[column]}"
+        if not _NUMBER.fullmatch(text):
+            raise InputError(f"{place}, where a plain number such as -12.5 is needed.")
+        if _MAYBE_THOUSANDS.fullmatch(text) and self.decimal_marks != {_mark(text)}:
+            raise InputError(f"{place}, which could be thousands or decimals; write it with no thousands mark.")
+        return float(text.replace(",", "."))
+
+
+def column_key(title: str) -> str:
+    return "_".join(title.lower().split())
+
+
+def read_table(path: Path, required: Collection[str], numeric: Collection[str] = ()) -> Table:
+    """Read the rows under the first line that names every required column. Empty rows are dropped."""
+    try:
+        refuse_past(MAX_TABLE_BYTES, path.stat().st_size, path.name, "bytes")
+        text = path.read_text(encoding="utf-8-sig")
+        separator, header, body = _split_at_header(text, required, path.name)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f'{path.name} is not UTF-8 text; save it as "CSV UTF-8".') from error
+    except csv.Error as error:
+        raise InputError(f"{path.name} is not a CSV table: {error}.") from error
+    keys = [column_key(title) for title in header]
+    if repeated := [key for key in keys if key and keys.count(key) > 1]:
+        raise InputError(f"{path.name} has more than one column named {repeated[0]}.")
+    rows = []
+    for line, cells in body:
+        if any(cells[len(keys) :]):
+            raise InputError(f"Line {line} of {path.name} has more cells than the header; quote any {separator!r}.")
+        if any(cells) and cells != header:
+            rows.append(
+                Row(line, {key: cell for key, cell in zip(keys, cells + [""] * len(keys), strict=False) if key})
+            )
+    numbers = (_plain(row.cells.get(column, "")) for row in rows for column in numeric)
+    marks = {_mark(text) for text in numbers if _NUMBER.fullmatch(text) and not _MAYBE_THOUSANDS.fullmatch(text)} - {""}
+    titles = {key: title for key, title in zip(keys, header, strict=True) if key}
+    # Spreadsheets separate by semicolons where the comma is their decimal mark.
+    return Table(path.name, titles, rows, marks or {"," if separator == ";" else "."})
+
+
+def _split_at_header(text: str, required: Collection[str], name: str) -> tuple[str, list[str], list[tuple[int, list]]]:
+    fewest_missing = list(required)
+    for separator in _SEPARATORS:
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        for _, titles in zip(range(_HEADER_WITHIN_ROWS), reader, strict=False):
+            missing = [column for column in required if column not in map(column_key, titles)]
+            if not missing:
+                body = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+                return separator, [title.strip() for title in titles], body
+            fewest_missing = min(fewest_missing, missing, key=len)
+    raise InputError(f"{name} has no column named {', '.join(fewest_missing)}.")
+
+
+def _plain(text: str) -> str:
+    return text.replace("−", "-")
+
+
+def _mark(number: str) -> str:
+    return "," if "," in number else "." if "." in number else ""
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+    """Write rows under their columns. A missing value or None is an empty cell."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(_inert, columns))
+        writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)
+
+
+def _inert(value: object) -> object:
+    """Keep a spreadsheet from running text as a formula."""
+    if isinstance(value, str) and value.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(value):
+        return "'" + value
+    return value

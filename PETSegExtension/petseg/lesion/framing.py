@@ -1,0 +1,82 @@
+"""Cutting a method's patch out of a scan, and noticing when a lesion meets its limits."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from petseg.base.block import Block
+from petseg.base.box import Box
+from petseg.base.errors import Flag, InputError
+from petseg.base.grid import Window
+from petseg.base.limits import MAX_BOX_VOXELS, refuse_past
+from petseg.base.volume import Volume
+from petseg.lesion.hot_spots import territory
+from petseg.lesion.patch import CONTEXT_MM, Patch
+from petseg.lesion.request import LesionRequest
+
+TOUCHES_BOX = Flag("touches_box", "The lesion touches the edge of the box, so it may be cut short: enlarge the box.")
+TOUCHES_SCAN_EDGE = Flag("touches_scan_edge", "The lesion touches the edge of the scan, so part of it may be missing.")
+UNMEASURED = Flag("unmeasured_voxels", "The box holds voxels that are not numbers; they are left out of the lesion.")
+_FEWEST_VOXELS = 8  # Two along each axis.
+
+
+def filled_block(volume: Volume, window: Window) -> Volume:
+    """Return an upright float32 copy of a block, in which voxels that are not numbers take their nearest one's value."""
+    block = volume.crop(window).upright()
+    voxels = np.array(block.voxels, np.float32, order="C")
+    missing = ~np.isfinite(voxels)
+    if missing.all():
+        raise InputError("No voxel in or near the box is a number.")
+    if missing.any():
+        voxels = voxels[tuple(ndimage.distance_transform_edt(missing, return_distances=False, return_indices=True))]
+    return replace(block, voxels=voxels)
+
+
+def cut_patch(volume: Volume, request: LesionRequest) -> tuple[Patch, Window, tuple[Flag, ...]]:
+    """Return the patch for a request, its window on the scan, and what the user must know of it."""
+    grid, box = volume.grid, request.box
+    if min(grid.shape) < 2:
+        raise InputError("The image is a single slice, and a 3D scan is needed.")
+    spanned = int(np.prod(grid.crop(grid.window_around(box.corners())).shape))
+    refuse_past(MAX_BOX_VOXELS, spanned, "The box", "voxels")
+    window = grid.window_around(box.corners(), CONTEXT_MM)
+    upright = grid.crop(window).upright
+    inside = box.mask(upright.grid)
+    if np.count_nonzero(inside) < _FEWEST_VOXELS:
+        raise InputError(_why_too_few(volume, box, inside))
+    measured = np.isfinite(upright.apply(volume.voxels[window]))
+    flags = (UNMEASURED,) if (inside & ~measured).any() else ()
+    inside &= measured
+    block = filled_block(volume, window)
+    if not inside.any():
+        raise InputError("No voxel in the box is a number.")
+    if np.ptp(values := block.voxels[inside]) == 0:
+        raise InputError(f"Every voxel in the box has the same value ({values[0]:g}), so there is nothing to segment.")
+    for excluded in request.excluded:
+        inside &= ~excluded.mask(block.grid)
+    if request.not_this:
+        inside &= territory(block, request.seed or box.center, request.not_this)
+    if not inside.any():
+        raise InputError("The exclusions cover the whole box.")
+    return Patch(block, box, inside), window, flags
+
+
+def _why_too_few(volume: Volume, box: Box, inside: np.ndarray) -> str:
+    index = volume.grid.index_of(box.center)
+    if inside.any() or ((index >= 0) & (index <= np.array(volume.grid.shape) - 1)).all():
+        return f"The box is too small to segment: it holds {np.count_nonzero(inside)} of the image's voxels."
+    corners = volume.grid.corners_lps()
+    span = ", ".join(
+        f"{axis} {low:.0f} to {high:.0f}" for axis, low, high in zip("xyz", corners.min(0), corners.max(0), strict=True)
+    )
+    return f"The box lies outside the image, which spans {span} in LPS mm."
+
+
+def edge_flags(contour: Block, box: Box) -> tuple[Flag, ...]:
+    """Flag a trimmed contour that has a neighbouring voxel outside the box, or none because the scan ends."""
+    grid = contour.grid
+    window = grid.window_around(contour.own_grid.corners_lps(), grid.spacing_mm.max())
+    touches_box = (ndimage.binary_dilation(contour.on(window)) & ~box.mask(grid.crop(window))).any()
+    touches_scan = any(part.start == 0 or part.stop == n for part, n in zip(contour.window, grid.shape, strict=True))
+    return tuple(flag for flag, raised in ((TOUCHES_BOX, touches_box), (TOUCHES_SCAN_EDGE, touches_scan)) if raised)

@@ -1,0 +1,64 @@
+"""One lesion's regions and figures."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from petseg.base.block import Block
+from petseg.base.errors import Flag
+from petseg.base.source import Source
+from petseg.lesion.request import LesionRequest
+from petseg.measures.uptake import Uptake
+
+if TYPE_CHECKING:
+    from petseg.measures.shape import Shape
+
+NO_LESION = Flag("no_lesion", "No lesion found.")
+
+
+@dataclass(frozen=True, eq=False)
+class Lesion:
+    """The answer to a request. Its blocks lie on the scan's own grid, and its uptake is in `unit`."""
+
+    request: LesionRequest
+    contour: Block
+    """The tumour's extent, for planning."""
+    metabolic: Block
+    """The avid part of the contour, which MTV, mean, TLG and all totals use."""
+    uptake: Uptake | None
+    """None if no lesion was found."""
+    unit: str
+    source: Source
+    contour_rule: str
+    metabolic_rule: str
+    flags: tuple[Flag, ...] = ()
+    learned_prior: bool = False
+    edited: bool = False
+    """Whether the contour was changed by hand, so that the request alone no longer repeats it."""
+    levels: Block | None = None
+    chain_contour: Block | None = None
+    confidence: Block | None = None
+
+    @property
+    def found(self) -> bool:
+        return self.uptake is not None
+
+    @property
+    def mask(self) -> np.ndarray:
+        """The contour as uint8 on the whole scan."""
+        return self.contour.full()
+
+    @property
+    def volume_ml(self) -> float:
+        return self.contour.volume_ml
+
+    @cached_property
+    def shape(self) -> Shape | None:
+        """The contour's diameter, sphericity and centroid, measured on first use. None if no lesion was found."""
+        from petseg.measures.shape import measure_shape
+
+        return measure_shape(self.contour) if self.found else None
