@@ -1,0 +1,1 @@
+"""What each module does to a scene, without Qt, for its panel and for scripts."""

@@ -1,0 +1,64 @@
+"""What a module remembers. It lives in the scene, so it is saved, loaded and closed with it."""
+
+import json
+from typing import Any
+
+import slicer
+import slicer.util
+
+from petseg.base.errors import InputError
+from PETSegLib.mrml.transforms import Node
+
+FORMAT_VERSION = 1
+_VERSION_KEY = "format_version"
+
+
+class ModuleState:
+    """JSON values and node references in a module's parameter node."""
+
+    def __init__(self, module_name: str) -> None:
+        self._module_name = module_name
+
+    @property
+    def node(self) -> Node:
+        """The parameter node, which is made on first use."""
+        node = slicer.mrmlScene.GetSingletonNode(self._module_name, "vtkMRMLScriptedModuleNode")
+        if node is None:
+            node = slicer.vtkMRMLScriptedModuleNode()
+            node.SetSingletonTag(self._module_name)
+            node.SetName(self._module_name)
+            node = slicer.mrmlScene.AddNode(node)
+        if node.GetAttribute("ModuleName") is None:  # Closing a scene wipes it.
+            node.SetAttribute("ModuleName", self._module_name)
+        return node
+
+    def _readable(self) -> Node:
+        node = self.node
+        if int(node.GetParameter(_VERSION_KEY) or 0) > FORMAT_VERSION:
+            raise InputError("This scene was saved by a later PETSeg; update the extension to use it.")
+        return node
+
+    def get(self, key: str, default: Any = None) -> Any:
+        text = self._readable().GetParameter(key)
+        return json.loads(text) if text else default
+
+    def set(self, key: str, value: Any) -> None:
+        """Store anything that JSON can hold. None forgets the key."""
+        with slicer.util.NodeModify(self._readable()) as node:
+            node.SetParameter(_VERSION_KEY, str(FORMAT_VERSION))
+            node.SetParameter(key, "" if value is None else json.dumps(value))
+
+    def reference(self, role: str) -> Node | None:
+        """Return the node that has a role, or None if there is none or it was deleted."""
+        return self._readable().GetNodeReference(role)
+
+    def set_reference(self, role: str, referenced: Node | None) -> None:
+        with slicer.util.NodeModify(self._readable()) as node:
+            node.SetParameter(_VERSION_KEY, str(FORMAT_VERSION))
+            node.SetNodeReferenceID(role, referenced.GetID() if referenced else None)
+
+    def remove(self, role: str) -> None:
+        """Delete the node that has a role, with its display nodes."""
+        if referenced := self.reference(role):
+            self.set_reference(role, None)
+            slicer.mrmlScene.RemoveNode(referenced)

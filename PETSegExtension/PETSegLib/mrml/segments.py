@@ -1,0 +1,99 @@
+"""Segmentation nodes. `slicer.util`'s array functions are avoided: they cover the whole scan and leak a node a call."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import slicer
+import slicer.util
+import vtk
+from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+
+from petseg.base.block import Block
+from petseg.base.errors import InputError
+from petseg.base.grid import Grid
+from petseg.base.resampling import carry_mask, clipped
+from petseg.base.volume import Volume
+from PETSegLib.mrml.transforms import RAS_LPS, Node, between
+from PETSegLib.mrml.volumes import grid_of
+
+_LABELMAP = slicer.vtkSegmentationConverter.GetBinaryLabelmapRepresentationName()
+
+
+def add_segmentation(name: str, volume_node: Node) -> Node:
+    """Add a segmentation that has a volume's grid and moves with it."""
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", name)
+    node.CreateDefaultDisplayNodes()
+    node.SetAndObserveTransformNodeID(volume_node.GetTransformNodeID())
+    node.SetReferenceImageGeometryParameterFromVolumeNode(volume_node)
+    return node
+
+
+def segment_ids(node: Node) -> tuple[str, ...]:
+    return node.GetSegmentation().GetSegmentIDs()
+
+
+def segment_of(node: Node, segment_id: str) -> Node:
+    """Return the `vtkSegment`, which has the name, colour and tags."""
+    segment = node.GetSegmentation().GetSegment(segment_id)
+    if segment is None:
+        raise InputError(f"That segment is no longer in {node.GetName()}.")
+    return segment
+
+
+def add_segment(node: Node, name: str, color: Sequence[float], segment_id: str = "", before: str = "") -> str:
+    """Add an empty segment and return its ID. It has a layer of its own, so writing it never touches the others."""
+    segment = slicer.vtkSegment()
+    segment.SetName(name)
+    segment.SetColor(*color)
+    segment_id = segment_id or node.GetSegmentation().GenerateUniqueSegmentID()
+    node.GetSegmentation().AddSegment(segment, segment_id, before)
+    return segment_id
+
+
+def tag_of(segment: Node, key: str) -> str:
+    text = vtk.reference("")
+    segment.GetTag(key, text)
+    return str(text)
+
+
+def write_segment(node: Node, segment_id: str, mask: Block, space: Node) -> None:
+    """Replace a segment by a mask whose grid is in the LPS of `space`."""
+    if not mask.voxels.any():
+        node.GetSegmentation().ClearSegment(segment_id)
+        return
+    image = slicer.vtkOrientedImageData()
+    image.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(RAS_LPS @ between(space, node) @ mask.grid.ijk_to_lps))
+    image.SetExtent([end for part in reversed(mask.window) for end in (part.start, part.stop - 1)])
+    image.GetPointData().SetScalars(numpy_to_vtk((mask.voxels > 0).ravel().view(np.uint8), deep=True))
+    logic = slicer.vtkSlicerSegmentationsModuleLogic
+    if not logic.SetBinaryLabelmapToSegment(image, node, segment_id, logic.MODE_REPLACE):
+        raise InputError(f"{node.GetName()} cannot take a mask; make its source representation a binary labelmap.")
+
+
+def labelmap_of(node: Node, segment_id: str) -> Node:
+    """Return the image that holds a segment, and perhaps others."""
+    segment = segment_of(node, segment_id)
+    if segment.GetRepresentation(_LABELMAP) is None and not node.CreateBinaryLabelmapRepresentation():
+        raise InputError(f"{segment.GetName()} cannot be turned into voxels.")
+    return segment.GetRepresentation(_LABELMAP)
+
+
+def stored_mask(node: Node, segment_id: str, space: Node | None) -> Volume | None:
+    """Return a segment at the resolution that it is stored in, cropped, in the LPS of `space`. None if it is empty."""
+    image = labelmap_of(node, segment_id)
+    if image.IsEmpty() or image.GetPointData().GetScalars() is None:
+        return None
+    matrix = vtk.vtkMatrix4x4()
+    image.GetImageToWorldMatrix(matrix)
+    first = np.eye(4)
+    first[:3, 3] = image.GetExtent()[::2]
+    to_lps = between(node, space) @ RAS_LPS @ slicer.util.arrayFromVTKMatrix(matrix) @ first
+    labels = vtk_to_numpy(image.GetPointData().GetScalars()).reshape(image.GetDimensions()[::-1])
+    mask = Block.of(labels == segment_of(node, segment_id).GetLabelValue(), Grid(labels.shape, to_lps))
+    return Volume(mask.voxels, mask.own_grid) if mask.voxels.size else None
+
+
+def read_segment(node: Node, segment_id: str, volume_node: Node) -> Block:
+    """Return a segment as it now stands, as booleans on a volume's grid. What lies outside the volume is dropped."""
+    grid, mask = grid_of(volume_node), stored_mask(node, segment_id, volume_node)
+    return clipped(carry_mask(mask, grid)) if mask else Block(np.zeros((0, 0, 0), bool), (slice(0, 0),) * 3, grid)

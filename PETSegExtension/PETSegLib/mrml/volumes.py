@@ -1,0 +1,66 @@
+"""Volume nodes."""
+
+import numpy as np
+import slicer
+import slicer.util
+import vtk
+
+from petseg.base import units
+from petseg.base.errors import InputError
+from petseg.base.grid import Grid
+from petseg.base.volume import Volume
+from PETSegLib.mrml.transforms import RAS_LPS, Node
+
+_UCUM_OF_UNIT = {units.SUV_BW: "{SUVbw}g/ml", units.BQ_PER_ML: "Bq/ml", units.HU: "[hnsf'U]"}
+_UNIT_OF_UCUM = {code: unit for unit, code in _UCUM_OF_UNIT.items()}
+
+
+def grid_of(node: Node) -> Grid:
+    """Return a volume's grid in its own LPS, which is the scanner's: parent transforms are left out."""
+    image = node.GetImageData()
+    if image is None or image.GetNumberOfPoints() == 0:
+        raise InputError(f"{node.GetName()} holds no image.")
+    matrix = vtk.vtkMatrix4x4()
+    node.GetIJKToRASMatrix(matrix)
+    first = np.eye(4)
+    first[:3, 3] = image.GetExtent()[::2]
+    return Grid(image.GetDimensions()[::-1], RAS_LPS @ slicer.util.arrayFromVTKMatrix(matrix) @ first)
+
+
+def unit_of(node: Node) -> str:
+    entry = node.GetVoxelValueUnits()
+    code = entry and entry.GetCodeValue()
+    return _UNIT_OF_UCUM.get(code, code) if code and code != "1" else units.UNKNOWN
+
+
+def set_unit(node: Node, unit: str) -> None:
+    entry = slicer.vtkCodedEntry()
+    entry.SetValueSchemeMeaning(_UCUM_OF_UNIT.get(unit, unit), "UCUM" if unit in _UCUM_OF_UNIT else "99PETSEG", unit)
+    node.SetVoxelValueUnits(None if unit == units.UNKNOWN else entry)
+
+
+def volume_of(node: Node) -> Volume:
+    """Return a read-only view of a scalar volume's voxels, on its own grid. Nothing is copied."""
+    grid = grid_of(node)
+    if node.GetImageData().GetNumberOfScalarComponents() != 1:
+        raise InputError(f"{node.GetName()} has several values in each voxel, but one is needed.")
+    voxels = slicer.util.arrayFromVolume(node)
+    voxels.flags.writeable = False
+    return Volume(voxels, grid, unit_of(node))
+
+
+def write_volume(node: Node, volume: Volume, space: Node | None = None) -> None:
+    """Replace a node's voxels, grid and unit, and put it under the same transform as `space`."""
+    with slicer.util.NodeModify(node):
+        node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(RAS_LPS @ volume.grid.ijk_to_lps))
+        node.SetAndObserveTransformNodeID(space.GetTransformNodeID() if space else None)
+        set_unit(node, volume.unit)
+        voxels = volume.voxels
+        slicer.util.updateVolumeFromArray(node, voxels.view(np.uint8) if voxels.dtype == bool else voxels)
+
+
+def add_volume(volume: Volume, name: str, space: Node | None = None) -> Node:
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", name)
+    write_volume(node, volume, space)
+    node.CreateDefaultDisplayNodes()
+    return node

@@ -1,0 +1,1 @@
+"""The modules' panels, one section to a file. They hold no logic."""

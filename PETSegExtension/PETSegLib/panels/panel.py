@@ -1,0 +1,66 @@
+"""A module's panel: a stack of sections that follow the scene."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import qt
+import slicer
+import vtk
+
+from PETSegLib.logic.state import ModuleState
+from PETSegLib.mrml.transforms import Node
+
+if TYPE_CHECKING:
+    from PETSegLib.panels.section import Section
+
+
+class Panel:
+    """Refreshes its sections once after any burst of changes, and only while the module is open."""
+
+    def __init__(self, layout: Any, state: ModuleState) -> None:
+        self.layout, self.state = layout, state
+        self.sections: list[Section] = []
+        self.busy = False
+        """True while sections are refreshing or acting, when the signals of their controls mean nothing."""
+        self._open = False
+        self._watched: dict[str, tuple[Node, list[int]]] = {}
+        self._timer = qt.QTimer()
+        self._timer.setSingleShot(True)
+        self._timer.connect("timeout()", self.refresh)
+
+    def enter(self) -> None:
+        self._open = True
+        scene = slicer.mrmlScene
+        self.watch("scene", scene, (scene.NodeRemovedEvent, scene.EndBatchProcessEvent))
+        self.refresh()
+
+    def exit(self) -> None:
+        self._open = False
+        self._timer.stop()
+        for key in list(self._watched):
+            self.watch(key, None)
+
+    def watch(self, key: str, node: Node | None, events: Iterable[int] = (vtk.vtkCommand.ModifiedEvent,)) -> None:
+        """Refresh on these events of a node, in place of the node last watched under this key."""
+        earlier, tags = self._watched.get(key, (None, []))
+        if node is not earlier:
+            for tag in tags:
+                earlier.RemoveObserver(tag)
+            tags = [node.AddObserver(event, self.request_refresh) for event in events] if node else []
+            self._watched[key] = node, tags
+
+    def request_refresh(self, *_: object) -> None:
+        if self._open and not self.busy:
+            self._timer.start(0)
+
+    def refresh(self) -> None:
+        self._timer.stop()
+        if not self._open or self.busy or slicer.mrmlScene.IsBatchProcessing():
+            return
+        self.busy = True
+        try:
+            self.watch("state", self.state.node)
+            for section in self.sections:
+                section.update()
+        finally:
+            self.busy = False

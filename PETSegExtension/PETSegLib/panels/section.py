@@ -1,0 +1,155 @@
+"""One collapsible part of a panel, and how its controls act."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import ctk
+import qt
+import slicer
+
+from petseg.base.errors import InputError
+from petseg.base.progress import Cancelled
+from PETSegLib.panels.panel import Panel
+
+Widget = Any
+"""A Qt widget. PythonQt's wrappers have no type information."""
+Action = Callable[..., str | None]
+"""What a control does. It may return a sentence for the user."""
+
+_WARNING_STYLE = "QLabel { background: #ffe9b3; color: #402c00; border-radius: 3px; padding: 4px }"
+
+
+def plain_label(*, warning: bool = False) -> Widget:
+    """Return a wrapping label that never reads users' text as markup."""
+    label = qt.QLabel()
+    label.textFormat = qt.Qt.PlainText
+    label.wordWrap = True
+    label.textInteractionFlags = qt.Qt.TextSelectableByMouse
+    label.styleSheet = _WARNING_STYLE if warning else ""
+    return label
+
+
+def show_text(label: Widget, text: str) -> None:
+    label.text = text
+    label.visible = bool(text)
+
+
+def select(combo: Widget, key: str) -> None:
+    """Make a `Section.choice` show the option with this key."""
+    combo.currentIndex = combo.findData(key)
+
+
+class Section:
+    """A titled form. Subclasses add their controls in `__init__` and show the scene's state in `refresh`.
+
+    Refusals appear at the foot of the section, so no dialog interrupts a live update.
+    """
+
+    def __init__(self, panel: Panel, title: str, *, collapsed: bool = True) -> None:
+        self.panel = panel
+        self.widget = ctk.ctkCollapsibleButton()
+        self.widget.text = title
+        self.form = qt.QFormLayout()
+        self.form.fieldGrowthPolicy = qt.QFormLayout.AllNonFixedFieldsGrow  # macOS would shrink the fields.
+        self._note, self._warning = plain_label(), plain_label(warning=True)
+        self._said = self._refused = ""
+        column = qt.QVBoxLayout(self.widget)
+        column.addLayout(self.form)
+        column.addWidget(self._note)
+        column.addWidget(self._warning)
+        self.widget.collapsed = collapsed
+        self.widget.connect("contentsCollapsed(bool)", panel.request_refresh)
+        panel.layout.addWidget(self.widget)
+        panel.sections.append(self)
+
+    def refresh(self) -> None:
+        """Show the scene's state. A collapsed section is skipped; an `InputError` is shown to the user."""
+
+    def update(self) -> None:
+        if self.widget.collapsed:
+            return
+        problem = ""
+        try:
+            self.refresh()
+        except InputError as refusal:
+            problem = str(refusal)
+        show_text(self._note, self._said)
+        show_text(self._warning, self._refused or problem)
+
+    def act(self, action: Action) -> Callable[..., None]:
+        """Return a slot that runs an action, shows its outcome and refreshes the panel."""
+
+        def slot(*arguments: object) -> None:
+            if self.panel.busy:
+                return
+            for section in self.panel.sections:
+                section._said = section._refused = ""
+            self.panel.busy = True
+            try:
+                self._said = action(*arguments) or ""
+            except InputError as refusal:
+                self._refused = str(refusal)
+            except Cancelled:
+                self._said = "Cancelled."
+            except Exception:
+                self._refused = "That failed unexpectedly. Slicer's Python console has the details."
+                raise
+            finally:
+                self.panel.busy = False
+                self.panel.refresh()
+
+        return slot
+
+    def button(self, text: str, tip: str, action: Action) -> Widget:
+        """Return a button, to be placed with `row`."""
+        button = qt.QPushButton(text)
+        button.toolTip = tip
+        button.connect("clicked()", self.act(action))
+        return button
+
+    def row(self, *widgets: Widget) -> None:
+        """Add widgets side by side, across the whole form."""
+        line = qt.QHBoxLayout()
+        for widget in widgets:
+            line.addWidget(widget)
+        self.form.addRow(line)
+
+    def field(self, label: str, tip: str, widget: Widget) -> Widget:
+        """Add a widget with a label beside it."""
+        widget.toolTip = tip
+        self.form.addRow(f"{label}:", widget)
+        return widget
+
+    def show_field(self, widget: Widget, shown: bool) -> None:
+        widget.visible = self.form.labelForField(widget).visible = shown
+
+    def check_box(self, text: str, tip: str, action: Action | None = None) -> Widget:
+        """Return a check box, to be placed with `row`. The action gets whether it is ticked."""
+        box = qt.QCheckBox(text)
+        box.toolTip = tip
+        if action:
+            box.connect("toggled(bool)", self.act(action))
+        return box
+
+    def choice(self, label: str, tip: str, options: Mapping[str, str], action: Action | None = None) -> Widget:
+        """Add a drop-down list of {key: text}. The action gets the key, which is also `currentData`."""
+        combo = qt.QComboBox()
+        for key, text in options.items():
+            combo.addItem(text, key)
+        if action:
+            combo.connect("activated(int)", self.act(lambda index: action(combo.itemData(index))))
+        return self.field(label, tip, combo)
+
+    def node_choice(self, label: str, tip: str, node_type: str, action: Action) -> Widget:
+        """Add a node selector; call its `setCurrentNode` in `refresh`. The action gets the user's pick, or None.
+
+        Only a pick acts. When its node is deleted a selector slips to a neighbour, which must not become the input.
+        """
+        selector = slicer.qMRMLNodeComboBox()
+        selector.nodeTypes = [node_type]
+        selector.showChildNodeTypes = False
+        selector.noneEnabled = True
+        selector.addEnabled = selector.removeEnabled = False
+        selector.setMRMLScene(slicer.mrmlScene)
+        selector.connect("nodeActivated(vtkMRMLNode*)", self.act(action))
+        return self.field(label, tip, selector)

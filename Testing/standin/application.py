@@ -1,0 +1,213 @@
+"""The application: one real scene with its logics, and the `qt`, `ctk` and `slicer` names that the desktop adds."""
+
+import functools
+import importlib
+import inspect
+import os
+import sys
+import tempfile
+import traceback
+from types import ModuleType, SimpleNamespace
+
+import slicer
+import slicer.util
+import vtk
+from PyQt5 import QtCore, QtGui, QtWidgets, sip
+
+from standin import ctk_widgets, dialogs, mrml_widgets, scripted
+from standin.database import ctkDICOMDatabase
+from standin.proxy import Imitation, proxy_class, unwrap, wrap
+from standin.qt_names import METHODS
+from standin.views import qSlicerLayoutManager
+
+_LOGICS = {
+    "Colors": slicer.vtkMRMLColorLogic,
+    "Volumes": slicer.vtkSlicerVolumesLogic,
+    "Markups": slicer.vtkSlicerMarkupsLogic,
+    "SubjectHierarchy": slicer.vtkSlicerSubjectHierarchyModuleLogic,
+    "Segmentations": slicer.vtkSlicerSegmentationsModuleLogic,
+    "Models": slicer.vtkSlicerModelsLogic,
+    "Tables": slicer.vtkSlicerTablesLogic,
+    "Sequences": slicer.vtkSlicerSequencesLogic,
+    "Plots": slicer.vtkSlicerPlotsLogic,
+    "Transforms": slicer.vtkSlicerTransformLogic,
+}
+
+errors = []
+"""What the desktop would only print: exceptions in slots and observers, and VTK's errors."""
+
+
+class qSlicerScriptedLoadableModuleWidget(mrml_widgets.qMRMLWidget):
+    def self(self):
+        return self._widget
+
+
+class qSlicerScriptedLoadableModule(QtCore.QObject, Imitation):
+    name = QtCore.pyqtProperty(str, lambda self: self._module.__name__)
+    path = QtCore.pyqtProperty(str, lambda self: self._module.__file__)
+
+    def __init__(self, name):
+        super().__init__()
+        self._module, self._frame = importlib.import_module(name), None
+        setattr(slicer.modules, name.lower(), wrap(self))
+        setattr(slicer.modules, f"{name}Instance", getattr(self._module, name)(scripted.ModuleDescription(self.path)))
+
+    def widgetRepresentation(self):
+        if self._frame is None:
+            self._frame = qSlicerScriptedLoadableModuleWidget()
+            QtWidgets.QVBoxLayout(self._frame)
+            self._frame.setMRMLScene(slicer.mrmlScene)
+            self._frame._widget = getattr(self._module, f"{self.name}Widget")(wrap(self._frame))
+            setattr(slicer.modules, f"{self.name}Widget", self._frame._widget)
+            self._frame._widget.setup()
+        return self._frame
+
+    def _unload(self):
+        if self._frame is not None:
+            self._frame._widget.cleanup()
+            sip.delete(self._frame)
+
+
+class qSlicerModuleManager(QtCore.QObject, Imitation):
+    """Also the main window's module selector. Modules load on first use; Slicer's own have no panel here."""
+
+    selectedModule = QtCore.pyqtProperty(str, lambda self: self._selected)
+
+    def __init__(self):
+        super().__init__()
+        self._modules, self._selected = {}, ""
+
+    def module(self, name):
+        if name not in self._modules and name.startswith("PET"):
+            self._modules[name] = qSlicerScriptedLoadableModule(name)
+        return self._modules.get(name)
+
+    def selectModule(self, name):
+        if left := self.module(self._selected):
+            left.widgetRepresentation().self().exit()
+            left.widgetRepresentation().hide()
+        self._selected = name
+        if entered := self.module(name):
+            entered.widgetRepresentation().show()
+            entered.widgetRepresentation().self().enter()
+
+
+class qSlicerMainWindow(QtWidgets.QWidget, Imitation):
+    def moduleSelector(self):
+        return unwrap(slicer.app.moduleManager())
+
+
+class qSlicerApplication(QtCore.QObject, Imitation):
+    applicationName = QtCore.pyqtProperty(str, lambda self: "Slicer")
+    applicationVersion = QtCore.pyqtProperty(str, lambda self: "stand-in")
+    temporaryPath = QtCore.pyqtProperty(str, lambda self: self._temporary.name)
+
+    def __init__(self):
+        super().__init__()
+        self._temporary = tempfile.TemporaryDirectory()
+        self._logic, self._logics = _start_scene(self.temporaryPath)
+        self._layout, self._manager = qSlicerLayoutManager(self._logic), qSlicerModuleManager()
+        self._window = qSlicerMainWindow(objectName="qSlicerMainWindow")
+
+    def applicationLogic(self):
+        return self._logic
+
+    def layoutManager(self):
+        return self._layout
+
+    def moduleManager(self):
+        return self._manager
+
+    def topLevelWidgets(self):
+        return [self._window]
+
+    def testingEnabled(self):
+        return False
+
+    def processEvents(self):
+        QtWidgets.QApplication.processEvents()
+
+    def setOverrideCursor(self, cursor):
+        QtWidgets.QApplication.setOverrideCursor(cursor)
+
+    def restoreOverrideCursor(self):
+        QtWidgets.QApplication.restoreOverrideCursor()
+
+
+def _start_scene(folder):
+    scene = slicer.mrmlScene = slicer.vtkMRMLScene()
+    application = slicer.vtkSlicerApplicationLogic()
+    application.SetMRMLScene(scene)
+    application.SetTemporaryPath(folder)
+    application.SetSliceLogics(vtk.vtkCollection())
+    application.SetViewLogics(vtk.vtkCollection())
+    cache, transfers = slicer.vtkCacheManager(), slicer.vtkDataIOManager()
+    cache.SetRemoteCacheDirectory(folder)
+    transfers.SetCacheManager(cache)
+    scene.SetCacheManager(cache)
+    scene.SetDataIOManager(transfers)
+    slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(scene, True)
+
+    slicer.modules = SimpleNamespace()
+    logics = {name: logic_class() for name, logic_class in _LOGICS.items()}
+    for name, logic in logics.items():
+        logic.SetMRMLApplicationLogic(application)
+        logic.SetMRMLScene(scene)
+        application.SetModuleLogic(name, logic)
+        setattr(slicer.modules, name.lower(), SimpleNamespace(logic=lambda logic=logic: logic))
+    logics["Colors"].AddDefaultColorNodes()
+    return application, logics
+
+
+def _imitations(*modules):
+    members = (member for module in modules for _, member in inspect.getmembers(module, inspect.isclass))
+    return {each.__name__: proxy_class(each) for each in members if issubclass(each, Imitation) and each != Imitation}
+
+
+def _module(name, members):
+    sys.modules[name] = ModuleType(name)
+    vars(sys.modules[name]).update(members)
+
+
+def _qt_class(name):
+    return next(getattr(module, name) for module in (dialogs, QtWidgets, QtGui, QtCore) if hasattr(module, name))
+
+
+@vtk.calldata_type(vtk.VTK_STRING)
+def _record_vtk_error(window, event, text):
+    errors.append(text)
+
+
+@functools.cache
+def start():
+    """Start the stand-in, once for the process. Call it before importing a module or a panel."""
+    os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    if sys.platform == "linux":
+        os.environ.setdefault("VTK_DEFAULT_OPENGL_WINDOW", "vtkOSOpenGLRenderWindow")
+    qt_application = QtWidgets.QApplication([])
+    qt_application.setStyle("Fusion")
+    qt_application.setFont(QtGui.QFont("DejaVu Sans", 9))
+    sys.excepthook = lambda *raised: errors.append("".join(traceback.format_exception(*raised)))
+
+    _module("qt", {name: proxy_class(_qt_class(name)) for name in METHODS})
+    _module("ctk", _imitations(ctk_widgets, dialogs))
+    sys.modules["slicer.ScriptedLoadableModule"] = slicer.ScriptedLoadableModule = scripted
+    vars(slicer).update(_imitations(mrml_widgets, sys.modules[__name__]))
+    slicer.app, slicer.dicomDatabase, slicer.selfTests = wrap(qSlicerApplication()), wrap(ctkDICOMDatabase()), {}
+    vtk.vtkOutputWindow.GetInstance().AddObserver(vtk.vtkCommand.ErrorEvent, _record_vtk_error)
+    return qt_application
+
+
+def reset():
+    """Unload the modules and empty the scene, as at a new start. Return the errors since the last reset."""
+    application = unwrap(slicer.app)
+    application.processEvents()
+    for module in application._manager._modules.values():
+        module._unload()
+    application._manager = qSlicerModuleManager()
+    slicer.dicomDatabase = wrap(ctkDICOMDatabase())
+    slicer.mrmlScene.Clear(0)
+    found = [*errors, *(f"No dialog asked for the answer {answer!r}" for answer in dialogs.answers)]
+    for record in (errors, dialogs.answers, dialogs.shown):
+        record.clear()
+    return found

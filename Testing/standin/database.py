@@ -1,0 +1,69 @@
+"""Slicer's DICOM database, and its loader for scalar volumes."""
+
+from pathlib import Path
+
+import numpy as np
+import pydicom
+import slicer
+from PyQt5 import QtCore
+
+from standin.proxy import Imitation, unwrap
+
+
+class ctkDICOMDatabase(QtCore.QObject, Imitation):
+    isOpen = QtCore.pyqtProperty(bool, lambda self: True)
+
+    def __init__(self):
+        super().__init__()
+        self._headers = {}
+
+    def fileForInstance(self, uid):
+        return next((path for path, header in self._headers.items() if header.SOPInstanceUID == uid), "")
+
+    def seriesForFile(self, path):
+        return str(self._headers[path].SeriesInstanceUID) if path in self._headers else ""
+
+    def filesForSeries(self, uid):
+        return [path for path, header in self._headers.items() if header.SeriesInstanceUID == uid]
+
+    def fileValue(self, path, tag):
+        element = self._headers.get(path, {}).get(pydicom.tag.Tag(tag.replace(",", "")))
+        if element is None or element.is_empty:
+            return ""
+        return "\\".join(map(str, element.value)) if element.VM > 1 else str(element.value)
+
+    def instanceValue(self, uid, tag):
+        return self.fileValue(self.fileForInstance(uid), tag)
+
+
+def load_series(folder, modality="PT"):
+    """Import a folder and load its series of one modality, with the reader that Slicer's DICOM module uses."""
+    headers = unwrap(slicer.dicomDatabase)._headers
+    found = [str(path) for path in Path(folder).rglob("*") if path.is_file() and pydicom.misc.is_dicom(path)]
+    headers.update({path: pydicom.dcmread(path, stop_before_pixels=True) for path in found})
+    paths = [path for path in found if headers[path].get("Modality") == modality]
+    normal = np.cross(*np.reshape(headers[paths[0]].ImageOrientationPatient, (2, 3)))
+    paths.sort(key=lambda path: normal @ np.array(headers[path].ImagePositionPatient, float))
+
+    reader = slicer.vtkITKArchetypeImageSeriesScalarReader()
+    reader.SetArchetype(paths[0])
+    for path in paths:
+        reader.AddFileName(path)
+    reader.SetSingleFile(0)
+    reader.SetOutputScalarTypeToNative()
+    reader.SetDesiredCoordinateOrientationToNative()
+    reader.SetUseNativeOriginOn()
+    reader.SetDICOMImageIOApproachToGDCM()
+    reader.Update()
+    image = reader.GetOutput().NewInstance()
+    image.DeepCopy(reader.GetOutput())
+    image.SetSpacing(1, 1, 1)
+    image.SetOrigin(0, 0, 0)
+
+    name = f"{headers[paths[0]].get('SeriesNumber', '')}: {headers[paths[0]].get('SeriesDescription', modality)}"
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", name)
+    node.SetRASToIJKMatrix(reader.GetRasToIjkMatrix())
+    node.SetAndObserveImageData(image)
+    node.CreateDefaultDisplayNodes()
+    node.SetAttribute("DICOM.instanceUIDs", " ".join(headers[path].SOPInstanceUID for path in paths))
+    return node

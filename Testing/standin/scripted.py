@@ -1,0 +1,58 @@
+"""Imitations of the base classes in `slicer.ScriptedLoadableModule`."""
+
+import sys
+import unittest
+from dataclasses import dataclass
+from pathlib import Path
+
+import slicer
+
+__all__ = ["ScriptedLoadableModule", "ScriptedLoadableModuleTest", "ScriptedLoadableModuleWidget"]
+
+
+@dataclass(slots=True)
+class ModuleDescription:
+    """The `parent` of a scripted module."""
+
+    path: str
+    title: str = ""
+    categories: tuple = ()
+    dependencies: tuple = ()
+    contributors: tuple = ()
+    helpText: str = ""
+    acknowledgementText: str = ""
+    hidden: bool = False
+
+
+class ScriptedLoadableModule:
+    def __init__(self, parent):
+        self.parent, self.moduleName = parent, type(self).__name__
+        slicer.selfTests[self.moduleName] = self.runTest
+
+    def resourcePath(self, name):
+        return str(Path(self.parent.path).parent / "Resources" / name)
+
+    def runTest(self, msec=100):
+        case = getattr(sys.modules[self.__module__], f"{self.moduleName}Test")()
+        case.messageDelay = msec
+        case.runTest()
+
+
+class ScriptedLoadableModuleWidget:
+    def __init__(self, parent):
+        self.parent, self.layout = parent, parent.layout()
+        self.moduleName = type(self).__name__.removesuffix("Widget")
+
+    def resourcePath(self, name):
+        return getattr(slicer.modules, f"{self.moduleName}Instance").resourcePath(name)
+
+    def setup(self):
+        pass
+
+    def cleanup(self):
+        pass
+
+
+class ScriptedLoadableModuleTest(unittest.TestCase):
+    def delayDisplay(self, message):
+        slicer.util.delayDisplay(message, self.messageDelay)
