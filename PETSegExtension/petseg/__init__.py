@@ -8,11 +8,27 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so that `import petseg` costs Slicer's start and `--help` nothing.
 _MODULE_OF = {
     "Box": "base.box",
+    "Findings": "lesion.findings",
     "Grid": "base.grid",
     "InputError": "base.errors",
+    "Lesion": "lesion.result",
+    "LesionRequest": "lesion.request",
+    "ReadersWord": "measures.percist",
+    "Settings": "lesion.settings",
     "Volume": "base.volume",
+    "accept_candidate": "workflows.candidates",
+    "assess_response": "workflows.response",
+    "find_lesions": "workflows.candidates",
+    "load_findings": "workflows.findings_folder",
+    "read_frames": "workflows.reading",
     "read_volume": "workflows.reading",
+    "request_at": "workflows.click",
+    "save_findings": "workflows.findings_folder",
+    "save_response": "workflows.response_folder",
+    "segment_heart": "workflows.heart",
     "segment_lesion": "workflows.lesion",
+    "segment_request": "workflows.lesion",
+    "segment_scan": "workflows.findings",
 }
 __all__ = list(_MODULE_OF)
 

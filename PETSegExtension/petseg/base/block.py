@@ -44,25 +44,36 @@ class Block:
     def like(self, voxels: np.ndarray) -> Block:
         return Block(voxels, self.window, self.grid)
 
+    def part(self, voxels: np.ndarray, window: Window) -> Block:
+        """Return values that lie on a window of this block's own array."""
+        return Block(voxels, _shifted(window, self.window, 1), self.grid)
+
     def trimmed(self) -> Block:
-        part = bounding_window(self.voxels)
-        return Block(self.voxels[part].copy(), _shifted(part, self.window, 1), self.grid)
+        window = bounding_window(self.voxels)
+        return self.part(self.voxels[window].copy(), window)
 
     def on(self, window: Window) -> np.ndarray:
         """Return the values on another window of the same grid, which may reach past it."""
         values = np.zeros([part.stop - part.start for part in window], self.voxels.dtype)
-        shared = tuple(
-            slice(max(ours.start, theirs.start), min(ours.stop, theirs.stop))
-            for ours, theirs in zip(self.window, window, strict=True)
-        )
-        if all(part.start < part.stop for part in shared):
+        if shared := _shared(self.window, window):
             values[_shifted(shared, window, -1)] = self.voxels[_shifted(shared, self.window, -1)]
         return values
+
+    def overlaps(self, other: Block) -> bool:
+        shared = _shared(self.window, other.window)
+        return bool(shared and np.logical_and(self.on(shared), other.on(shared)).any())
 
     def full(self) -> np.ndarray:
         """Return the values on the whole grid; a mask comes as uint8."""
         values = self.on(tuple(slice(0, size) for size in self.grid.shape))
         return values.view(np.uint8) if values.dtype == bool else values
+
+
+def _shared(first: Window, second: Window) -> Window | None:
+    shared = tuple(
+        slice(max(one.start, other.start), min(one.stop, other.stop)) for one, other in zip(first, second, strict=True)
+    )
+    return shared if all(part.start < part.stop for part in shared) else None
 
 
 def _shifted(window: Window, by: Window, sign: int) -> Window:

@@ -28,6 +28,11 @@ def flip_ras_lps(points: ArrayLike) -> np.ndarray:
     return np.asarray(points, float) * (-1, -1, 1)
 
 
+def to_lps(points: ArrayLike, ras: bool) -> np.ndarray:
+    """Return points that were given in RAS or in LPS as LPS."""
+    return flip_ras_lps(points) if ras else np.asarray(points, float)
+
+
 @dataclass(frozen=True)
 class Box:
     """A box in LPS millimetres. `axes` holds the unit direction of each of its three sizes."""
@@ -59,8 +64,23 @@ class Box:
         center = lps_to_lps[:3, :3] @ self.center + lps_to_lps[:3, 3]
         return Box(as_point(center), as_point(stretch * self.size_mm), tuple(edges / stretch[:, None]))
 
+    def grown(self, margin_mm: float) -> Box:
+        return Box(self.center, as_point(np.add(self.size_mm, 2 * margin_mm)), self.axes)
+
     def corners(self) -> np.ndarray:
         return np.array(self.center) + (np.array(list(product((-0.5, 0.5), repeat=3))) * self.size_mm) @ self.axes
+
+    @classmethod
+    def around(cls, points: np.ndarray, margin_mm: float) -> Box:
+        """Return the box along the patient's axes that clears the points by a margin."""
+        return cls.from_corners(points.min(axis=0) - margin_mm, points.max(axis=0) + margin_mm)
+
+    def fractions(self, points: ArrayLike) -> np.ndarray:
+        """Return the points' offsets along the box's axes, as shares of its size: the faces are at ±0.5."""
+        return (np.asarray(points, float) - self.center) @ np.linalg.inv(self.axes) / self.size_mm
+
+    def contains(self, point: ArrayLike) -> bool:
+        return bool((np.abs(self.fractions(point)) <= 0.5).all())
 
     def offsets_mm(self, grid: Grid) -> list[np.ndarray]:
         """Return every voxel's offset from the centre, one array for each of the box's axes."""

@@ -65,6 +65,11 @@ class Grid:
         """Return the fractional indices of positions, shaped (..., 3)."""
         return (np.asarray(lps, float) - self.origin_lps) @ np.linalg.inv(self.steps_lps)
 
+    def contains(self, lps: ArrayLike) -> np.ndarray:
+        """Tell for each position, shaped (..., 3), whether it lies in one of the voxels."""
+        index = self.index_of(lps)
+        return np.all((index >= -0.5) & (index < np.array(self.shape) - 0.5), axis=-1)
+
     def coordinate(self, direction_lps: ArrayLike, zero_lps: ArrayLike = (0, 0, 0)) -> np.ndarray:
         """Return, for every voxel, the dot product of `direction_lps` with the voxel's offset from `zero_lps`."""
         direction = np.asarray(direction_lps, float)
@@ -94,6 +99,12 @@ class Grid:
     def corners_lps(self) -> np.ndarray:
         """Return the centres of the eight corner voxels."""
         return self.lps_of(list(product(*((0, size - 1) for size in self.shape))))
+
+    def span_text(self) -> str:
+        low, high = self.corners_lps().min(axis=0), self.corners_lps().max(axis=0)
+        return (
+            ", ".join(f"{name} {low[axis]:.0f} to {high[axis]:.0f}" for axis, name in enumerate("xyz")) + " in LPS mm"
+        )
 
     def matches(self, other: Grid) -> bool:
         """Tell whether all voxels coincide, within the 2 % of a voxel that rounding in headers explains."""

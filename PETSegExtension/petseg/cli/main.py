@@ -36,7 +36,7 @@ def cli() -> None:
 @contextmanager
 def _without_native_messages() -> Iterator[None]:
     """Drop what ITK's C code prints about a bad file, so that our sentence stands alone on stderr."""
-    with open(os.dup(2), "w", buffering=1, errors="replace") as ours, Path(os.devnull).open("w") as nowhere:
+    with os.fdopen(os.dup(2), "w", buffering=1, errors="replace") as ours, Path(os.devnull).open("w") as nowhere:
         os.dup2(nowhere.fileno(), 2)
         try:
             with redirect_stderr(ours):

@@ -22,7 +22,7 @@ _FEWEST_VOXELS = 8  # Two along each axis.
 
 
 def filled_block(volume: Volume, window: Window) -> Volume:
-    """Return an upright float32 copy of a block, in which voxels that are not numbers take their nearest one's value."""
+    """Return an upright float32 copy of a block, in which a voxel that is no number takes the nearest value."""
     block = volume.crop(window).upright()
     voxels = np.array(block.voxels, np.float32, order="C")
     missing = ~np.isfinite(voxels)
@@ -59,18 +59,14 @@ def cut_patch(volume: Volume, request: LesionRequest) -> tuple[Patch, Window, tu
         inside &= territory(block, request.seed or box.center, request.not_this)
     if not inside.any():
         raise InputError("The exclusions cover the whole box.")
-    return Patch(block, box, inside), window, flags
+    picked = request.seed and not request.not_this and box.contains(request.seed)
+    return Patch(block, box, inside, request.seed if picked else None), window, flags
 
 
 def _why_too_few(volume: Volume, box: Box, inside: np.ndarray) -> str:
-    index = volume.grid.index_of(box.center)
-    if inside.any() or ((index >= 0) & (index <= np.array(volume.grid.shape) - 1)).all():
+    if inside.any() or volume.grid.contains(box.center):
         return f"The box is too small to segment: it holds {np.count_nonzero(inside)} of the image's voxels."
-    corners = volume.grid.corners_lps()
-    span = ", ".join(
-        f"{axis} {low:.0f} to {high:.0f}" for axis, low, high in zip("xyz", corners.min(0), corners.max(0), strict=True)
-    )
-    return f"The box lies outside the image, which spans {span} in LPS mm."
+    return f"The box lies outside the image, which spans {volume.grid.span_text()}."
 
 
 def edge_flags(contour: Block, box: Box) -> tuple[Flag, ...]:

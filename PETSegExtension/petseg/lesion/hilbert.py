@@ -28,7 +28,7 @@ def hilbert_order(shape: tuple[int, ...]) -> np.ndarray:
     and skip what lies outside the block. No padding voxel enters the chain, and it jumps only at the block's faces.
     """
     side = 1 << (max(shape) - 1).bit_length()
-    corners = np.zeros((1, 3), np.float32)  # Floats hold these whole numbers exactly, and multiply faster.
+    corners: np.ndarray = np.zeros((1, 3), np.float32)  # Floats hold these whole numbers, and multiply faster.
     turns = np.eye(3, dtype=np.float32)[None]
     while side > 1:
         side //= 2
@@ -37,6 +37,6 @@ def hilbert_order(shape: tuple[int, ...]) -> np.ndarray:
         corners = children[parent, octant]
         if side > 1:
             turns = _TURNS[octant] @ turns[parent]
-    order = np.ravel_multi_index(tuple(corners.T.astype(np.intp)), shape)
+    order = np.asarray(np.ravel_multi_index(tuple(corners.T.astype(np.intp)), shape))
     order.flags.writeable = False
     return order

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from petseg.base.box import Box
+from petseg.base.box import Box, Point
 from petseg.base.errors import Flag
 from petseg.base.volume import Volume
 
 CONTEXT_MM = 20.0  # Twice a poor scanner's resolution: enough to see background past a tight box.
+BOX_MARGIN_MM = 12.0  # A box that we place clears its lesion by the blur, and as much again of plain background.
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,8 @@ class Patch:
     box: Box
     inside: np.ndarray
     """The voxels that may be lesion: in the box, measured, and not excluded by the user."""
+    seed: Point | None = None
+    """A point in the box that is known to be on the lesion."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,8 +23,7 @@ def framed_part(mask: np.ndarray, core: np.ndarray, patch: Patch) -> np.ndarray:
     voters = np.nonzero(mask & core)
     if not voters[0].size:
         return np.zeros_like(mask)
-    box = patch.box
-    offsets = (patch.volume.grid.lps_of(np.transpose(voters)) - box.center) @ np.linalg.inv(box.axes)
+    fractions = patch.box.fractions(patch.volume.grid.lps_of(np.transpose(voters)))
     # A Gaussian whose ±3 deviations span the box.
-    weights = np.exp(-0.5 * ((6 * offsets / box.size_mm) ** 2).sum(axis=1))
+    weights = np.exp(-0.5 * ((6 * fractions) ** 2).sum(axis=1))
     return labels == np.bincount(labels[voters], weights).argmax()

@@ -19,7 +19,7 @@ class LesionRequest:
     not_this: tuple[Point, ...] = ()
     """Points on hot neighbours. Each takes away all that lies on its side of the valley in uptake."""
     seed: Point | None = None
-    """A point on the lesion, which `not_this` points compete with. The default is the box's centre."""
+    """A point on the lesion. Thresholds grow from the top of its hill, and `not_this` points compete with it."""
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from petseg.measures.shape import Shape
 
 NO_LESION = Flag("no_lesion", "No lesion found.")
+_STORED = ("contour_rule", "metabolic_rule", "learned_prior", "edited")
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,3 +63,16 @@ class Lesion:
         from petseg.measures.shape import measure_shape
 
         return measure_shape(self.contour) if self.found else None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return, ready for JSON, all that the regions and the scan cannot tell."""
+        how = {name: getattr(self, name) for name in _STORED}
+        return self.request.to_dict() | how | {"flags": [asdict(flag) for flag in self.flags]}
+
+    @classmethod
+    def from_dict(
+        cls, stored: dict[str, Any], contour: Block, metabolic: Block, uptake: Uptake | None, unit: str, source: Source
+    ) -> Lesion:
+        how = {name: stored[name] for name in _STORED}
+        flags = tuple(Flag(**flag) for flag in stored["flags"])
+        return cls(LesionRequest.from_dict(stored), contour, metabolic, uptake, unit, source, flags=flags, **how)

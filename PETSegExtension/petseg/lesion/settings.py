@@ -95,3 +95,6 @@ class Settings:
 
 
 PARAMETERS: dict[str, Parameter] = {each.name: each.metadata["parameter"] for each in fields(Settings) if each.metadata}
+PRESETS = {"lymphoma": Settings("suv4")}
+FIND_SUV = 4.0  # The level at which lymphoma trials look for disease.
+FIND_MIN_ML = 0.1  # A 6 mm ball: the scanner blurs nothing real into less.

@@ -1,10 +1,11 @@
-"""Fixed and adaptive thresholds. Each grows a region from the box's hottest voxel (Hatt et al. 2007, section 2.2)."""
+"""Fixed and adaptive thresholds. Each grows a region from the lesion's hottest voxel, as in Hatt et al. 2007."""
 
 import numpy as np
 from scipy import ndimage
 
 from petseg.base import units
 from petseg.base.errors import InputError
+from petseg.lesion.hot_spots import summit_above
 from petseg.lesion.patch import Delineation, Patch
 from petseg.lesion.regions import part_at
 from petseg.measures.uptake import sphere_means
@@ -46,8 +47,10 @@ def _one_region(mask: np.ndarray, rule: str) -> Delineation:
 
 
 def _hottest(patch: Patch) -> tuple[int, ...]:
-    flat = np.argmax(np.where(patch.inside, patch.volume.voxels, -np.inf))
-    return tuple(map(int, np.unravel_index(flat, patch.inside.shape)))
+    uptake = np.where(patch.inside, patch.volume.voxels, -np.inf)
+    if patch.seed and np.isfinite(uptake[summit := summit_above(uptake, patch.volume.grid.index_of(patch.seed))]):
+        return summit
+    return tuple(map(int, np.unravel_index(uptake.argmax(), uptake.shape)))
 
 
 def _maximum(patch: Patch) -> float:

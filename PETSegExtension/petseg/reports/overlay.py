@@ -1,7 +1,9 @@
 """Pictures of contours on a scan, in radiological orientation whatever the scan's own."""
 
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +17,7 @@ from petseg.base.volume import Volume
 Colour = tuple[int, int, int]
 RED, BLUE, AMBER, GREEN = (220, 40, 40), (0, 130, 220), (230, 160, 0), (0, 160, 110)
 _INK, _PAPER = (30, 30, 30), (255, 255, 255)
-_LINE_PIXELS, _GAP_PIXELS = 20, 4
+_LINE_PIXELS, _LETTER_PIXELS, _GAP_PIXELS = 20, 7, 4
 # Each view's name, the LPS directions of its right and down, and the letters at its left and top.
 _VIEWS = (
     ("Axial", (1, 0, 0), (0, 1, 0), "RA"),
@@ -59,28 +61,43 @@ def three_planes(
 
 
 def projection(
-    volume: Volume, outlines: Sequence[Outline], black_white: tuple[float, float], *, pixels: int = 640
+    volume: Volume,
+    outlines: Sequence[Outline],
+    black_white: tuple[float, float],
+    marks: Mapping[str, Sequence[float]] | None = None,
+    *,
+    pixels: int = 640,
 ) -> Image.Image:
-    """Return the maximum-intensity projection from the front; `pixels` is its longer side."""
+    """Return the maximum-intensity projection from the front, with text beside marked LPS points."""
     upright = volume.grid.upright
+    rows, _, columns = upright.grid.shape
     extent_mm = (upright.grid.spacing_mm * upright.grid.shape)[::2]
-    size = tuple(np.maximum(1, np.round(extent_mm * pixels / extent_mm.max())).astype(int)[::-1].tolist())
+    height, width = np.maximum(1, np.round(extent_mm * pixels / extent_mm.max())).astype(int).tolist()
 
-    def projected(voxels: np.ndarray, resampling: Image.Resampling) -> np.ndarray:
-        flat = np.fmax.reduce(upright.apply(voxels), axis=1)[::-1]
-        return np.asarray(Image.fromarray(flat.astype(np.float32)).resize(size, resampling))
+    def enlarged(flat: np.ndarray, resampling: Image.Resampling) -> np.ndarray:
+        return np.asarray(Image.fromarray(flat[::-1].astype(np.float32)).resize((width, height), resampling))
 
-    rgb = _grey(projected(volume.voxels, Image.Resampling.BILINEAR), black_white)
-    for outline in outlines:
-        _trace(rgb, projected(outline.region.full(), Image.Resampling.NEAREST) > 0, outline.colour)
-    return _labelled(rgb, "MIP", "RS")
+    highest = np.fmax.reduce(upright.apply(volume.voxels), axis=1)
+    rgb = _grey(enlarged(highest, Image.Resampling.BILINEAR), black_white)
+    for colour in dict.fromkeys(outline.colour for outline in outlines):
+        shadow = np.zeros((rows, columns), bool)
+        for outline in (each for each in outlines if each.colour == colour):
+            k, _, i = upright.grid.index_of(outline.region.points_lps()).round().astype(int).T
+            shadow[k, i] = True
+        _trace(rgb, enlarged(shadow, Image.Resampling.NEAREST) > 0, colour)
+    picture = _labelled(rgb, "MIP", "RS")
+    for text, point in (marks or {}).items():
+        k, _, i = upright.grid.index_of(point) + 0.5
+        _write(picture, text, (i / columns * width + 10, (1 - k / rows) * height), "lm")
+    return picture
 
 
 def captioned(picture: Image.Image, lines: Sequence[str], outlines: Sequence[Outline] = ()) -> Image.Image:
     """Return the picture under lines of text, with a key to the labelled outlines."""
     key = {outline.label: outline.colour for outline in outlines if outline.label}
+    lines = [part for line in lines for part in textwrap.wrap(line, picture.width // _LETTER_PIXELS)]
     header = Image.new("RGB", (picture.width, _LINE_PIXELS * (len(lines) + bool(key)) + _GAP_PIXELS), _PAPER)
-    draw, font = ImageDraw.Draw(header), ImageFont.load_default(14)
+    draw, font = ImageDraw.Draw(header), _font(14)
     for row, line in enumerate(lines):
         draw.text((_GAP_PIXELS, row * _LINE_PIXELS + 2), line, _INK, font)
     left, top = float(_GAP_PIXELS), len(lines) * _LINE_PIXELS + 2
@@ -101,11 +118,11 @@ def stacked(pictures: Sequence[Image.Image]) -> Image.Image:
 
 
 def _sampled(voxels: np.ndarray, grid: Grid, points_lps: np.ndarray, *, order: int) -> np.ndarray:
-    if not voxels.size:
-        return np.full(points_lps.shape[:-1], np.nan)
-    index = grid.index_of(points_lps)
-    values = ndimage.map_coordinates(voxels, np.moveaxis(index, -1, 0), float, order=order, mode="nearest")
-    return np.where(((index >= -0.5) & (index < np.array(grid.shape) - 0.5)).all(axis=-1), values, np.nan)
+    values, within = np.full(points_lps.shape[:-1], np.nan), grid.contains(points_lps)
+    if within.any():
+        index = grid.index_of(points_lps[within]).T
+        values[within] = ndimage.map_coordinates(voxels, index, float, order=order, mode="nearest")
+    return values
 
 
 def _grey(values: np.ndarray, black_white: tuple[float, float]) -> np.ndarray:
@@ -121,8 +138,14 @@ def _trace(rgb: np.ndarray, mask: np.ndarray, colour: Colour) -> None:
 
 def _labelled(rgb: np.ndarray, name: str, letters: str) -> Image.Image:
     picture = Image.fromarray(rgb)
-    draw, font = ImageDraw.Draw(picture), ImageFont.load_default(12)
-    places = ((4, picture.height - 4), "ld"), ((4, picture.height / 2), "lm"), ((picture.width / 2, 3), "ma")
-    for text, (place, anchor) in zip((name, *letters), places, strict=True):
-        draw.text(place, text, _INK, font, anchor, stroke_width=2, stroke_fill=_PAPER)
+    _write(picture, name, (4, picture.height - 4), "ld")
+    _write(picture, letters[0], (4, picture.height / 2), "lm")
+    _write(picture, letters[1], (picture.width / 2, 3), "ma")
     return picture
+
+
+def _write(picture: Image.Image, text: str, place: tuple[float, float], anchor: str) -> None:
+    ImageDraw.Draw(picture).text(place, text, _INK, _font(12), anchor, stroke_width=2, stroke_fill=_PAPER)
+
+
+_font = cache(ImageFont.load_default)

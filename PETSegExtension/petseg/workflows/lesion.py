@@ -89,6 +89,12 @@ def remeasured(volume: Volume, lesion: Lesion, contour: Block, metabolic: Block)
     return replace(lesion, contour=contour, metabolic=metabolic, uptake=uptake, flags=flags)
 
 
+def restored(volume: Volume, stored: dict[str, Any], contour: Block, metabolic: Block) -> Lesion:
+    """Return a lesion from its `to_dict` and its regions, without running its method again."""
+    lesion = Lesion.from_dict(stored, contour, metabolic, None, volume.unit, volume.source)
+    return remeasured(volume, lesion, contour, metabolic)
+
+
 def split_request(request: LesionRequest, first: ArrayLike, second: ArrayLike) -> tuple[LesionRequest, LesionRequest]:
     """Return a request for each of two touching lesions in one box, given a point on each."""
     one, other = as_point(first), as_point(second)

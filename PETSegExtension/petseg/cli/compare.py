@@ -1,0 +1,57 @@
+"""`petseg compare`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from petseg.cli.options import PATH, echo_flags, out_option, overwrite_option
+from petseg.measures.percist import QUESTIONS, ReadersWord
+
+
+@click.command(short_help="Assess response between two lesion results.")
+@click.argument("baseline_dir", type=PATH)
+@click.argument("followup_dir", type=PATH)
+@click.option("--new-lesion", type=bool, metavar="yes|no", help=QUESTIONS["new_lesion"])
+@click.option("--other-progression", type=bool, metavar="yes|no", help=QUESTIONS["other_progression"])
+@click.option("--resolved", type=bool, metavar="yes|no", help=QUESTIONS["resolved"])
+@click.option("--baseline-image", type=PATH, metavar="IMAGE", help="The baseline scan, if it has moved.")
+@click.option("--followup-image", type=PATH, metavar="IMAGE", help="The follow-up scan, if it has moved.")
+@out_option
+@overwrite_option
+def compare(
+    baseline_dir: Path,
+    followup_dir: Path,
+    baseline_image: Path | None,
+    followup_image: Path | None,
+    out: Path,
+    overwrite: bool,
+    **answers: bool | None,
+) -> None:
+    """Give the PERCIST 1.0 category, the changes in uptake, MTV and TLG, and a suggested Deauville score.
+
+    Questions for the reader are asked at a terminal. Left unanswered, they make the category provisional.
+    """
+    from petseg.files.output import refuse_existing
+    from petseg.workflows import response_folder as folder
+    from petseg.workflows.findings_folder import load_findings
+    from petseg.workflows.response import answered, assess_response
+
+    refuse_existing([out / name for name in folder.RESPONSE_FILES], overwrite=overwrite)
+    baseline, follow_up = load_findings(baseline_dir), load_findings(followup_dir)
+    before, after = folder.scan_if_at_hand(baseline, baseline_image), folder.scan_if_at_hand(follow_up, followup_image)
+    response = assess_response(baseline, follow_up, ReadersWord(**answers), baseline_scan=before, follow_up_scan=after)
+    while response.questions and sys.stdin.isatty() and sys.stdout.isatty():
+        name, question = next(iter(response.questions.items()))
+        response = answered(response, **{name: click.confirm(question, default=None)})
+    folder.save_response(response, out, baseline_scan=before, follow_up_scan=after, overwrite=overwrite)
+
+    click.echo("\n".join([folder.headline(response), *(f"  {reason}" for reason in response.reasons)]))
+    for figure, first, second, change in folder.change_rows(response):
+        click.echo(f"{figure}: {first}, then {second}. {change}")
+    if unchecked := [condition.name for condition in response.conditions if condition.met is None]:
+        click.echo(f"Not checked, for want of facts: {'; '.join(unchecked)}.")
+    click.echo(folder.deauville_line(response))
+    echo_flags(response.flags)
+    for name, question in response.questions.items():
+        click.echo(f"{question} Answer with --{name.replace('_', '-')} yes|no.")

@@ -1,0 +1,50 @@
+"""`petseg find`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from petseg.cli.lesion_options import lps_points, place_option, ras_option
+from petseg.cli.options import echo_flags, image_argument, out_option, overwrite_option, progress_bar
+from petseg.cli.reading_options import reading_options
+from petseg.lesion.settings import FIND_MIN_ML, FIND_SUV
+
+
+@click.command(short_help="Propose candidate lesions across a whole scan.")
+@image_argument
+@click.option("--level", type=float, help=f"The level, in the image's unit. The default is SUV {FIND_SUV:g}.")
+@place_option("--liver", "X Y Z", "Use 1.5 × mean + 2 SD of the liver sphere centred here.", multiple=False)
+@click.option("--min-volume", type=float, default=FIND_MIN_ML, metavar="ML", help="Leave out smaller hot spots.")
+@ras_option
+@out_option
+@overwrite_option
+@reading_options
+def find(
+    image: Path,
+    level: float | None,
+    liver: tuple[float, ...] | None,
+    min_volume: float,
+    ras: bool,
+    out: Path,
+    overwrite: bool,
+    reading: dict[str, Any],
+) -> None:
+    """List the hot spots of IMAGE, normal organs included, and number them on a picture.
+
+    Accept those that are lesions with: petseg lesion IMAGE --candidates DIR --accept 2,3
+    """
+    from petseg.reports.columns import shown
+    from petseg.workflows.candidates import find_lesions, save_candidates
+    from petseg.workflows.reading import read_volume
+
+    with progress_bar() as progress:
+        volume = read_volume(image, progress=progress, **reading)
+    liver_lps = lps_points(liver, ras)[0] if liver else None
+    candidates = find_lesions(volume, level, liver_lps=liver_lps, min_volume_ml=min_volume)
+    save_candidates(volume, candidates, out, overwrite=overwrite)
+    for number, each in enumerate(candidates, 1):
+        size, place = shown(each.region.volume_ml), shown(each.hottest_lps)
+        click.echo(f"{number:3}  max {shown(each.max)} ({volume.unit}), {size} ml, at {place} (LPS mm)")
+    click.echo(f"Candidates: {len(candidates)}. None counts until you accept it.")
+    echo_flags(volume.flags)

@@ -1,0 +1,118 @@
+"""`petseg lesion`."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from petseg.cli.lesion_options import chosen_settings, lps_points, parameter_options, place_option, ras_option
+from petseg.cli.options import PATH, echo_flags, image_argument, out_option, overwrite_option, progress_bar
+from petseg.cli.reading_options import reading_options
+from petseg.lesion.settings import METHODS, Settings
+
+if TYPE_CHECKING:
+    from petseg.lesion.findings import Findings
+
+_CORNERS, _POINT = "X0 Y0 Z0 X1 Y1 Z1", "X Y Z"
+
+
+@click.command(short_help="Segment and measure lesions in a PET scan.")
+@image_argument
+@place_option("--box", _CORNERS, "Opposite corners of a box round a lesion, in mm. Repeat it for more lesions.")
+@place_option("--point", _POINT, "A point near a lesion's centre; its box is placed for you. May be repeated.")
+@click.option("--markups", type=PATH, multiple=True, metavar="F.mrk.json", help="Boxes or points saved by Slicer.")
+@click.option("--candidates", type=PATH, metavar="DIR", help="The output of `petseg find`; needs --accept.")
+@click.option("--accept", metavar="1,3,5-7|all", help="The candidates that are lesions.")
+@click.option("--no-lesion", is_flag=True, help="Record a read that found nothing, as after a complete response.")
+@place_option("--exclude", _CORNERS, "A region that is never lesion. May be repeated.")
+@place_option("--not-this", _POINT, "A point on a hot neighbour, such as the bladder. May be repeated.")
+@place_option("--split", "XA YA ZA XB YB ZB", "A point on each of two touching lesions in one box.")
+@place_option("--liver", _POINT, "Centre of the 3 cm liver reference sphere.", multiple=False)
+@place_option("--blood-pool", _POINT, "Centre of the reference cylinder in the descending aorta.", multiple=False)
+@ras_option
+@click.option("--method", metavar="M", help=f"One of {', '.join(METHODS)}. The default is {Settings.method}.")
+@click.option("--side-by-side", is_flag=True, help="Also write methods.csv, with every method on every box.")
+@click.option("--identify", is_flag=True, help="Put the patient's name and birth date in the report.")
+@out_option
+@overwrite_option
+@parameter_options
+@reading_options
+def lesion(image: Path, out: Path, overwrite: bool, ras: bool, reading: dict[str, Any], **given: Any) -> None:
+    """Segment the lesions that you mark in IMAGE, and write their masks, figures, an overlay and a report."""
+    settings = chosen_settings(given["method"], given["preset"], given["parameters"])
+    _check_marks(given)
+
+    from petseg.base.box import Box
+    from petseg.files.markups import read_markups
+    from petseg.files.output import refuse_existing
+    from petseg.lesion.findings import ImageFile
+    from petseg.workflows import reading as reading_workflow
+    from petseg.workflows.candidates import accepted_requests
+    from petseg.workflows.findings import segment_scan
+    from petseg.workflows.findings_folder import FINDINGS_FILES, save_findings
+    from petseg.workflows.marks import corrected, requests_for
+    from petseg.workflows.reading import read_volume
+
+    def places(option: str) -> list[list[tuple[float, ...]]]:
+        return [lps_points(numbers, ras) for numbers in given[option]]
+
+    refuse_existing([out / name for name in FINDINGS_FILES], overwrite=overwrite)
+    marks: list[tuple[str, Any]] = [("", Box.from_corners(*corners)) for corners in places("box")]
+    marks += [("", point) for (point,) in places("point")]
+    marks += [mark for path in given["markups"] for mark in read_markups(path)]
+    accepted = accepted_requests(given["candidates"], _numbers(given["accept"]), settings) if given["accept"] else []
+    references = {kind: lps_points(given[kind], ras)[0] for kind in ("liver", "blood_pool") if given[kind]}
+    with progress_bar() as progress:
+        volume = read_volume(image, progress=progress, **reading)
+        requests = corrected(
+            requests_for(volume, marks, settings) + accepted,
+            excluded=[Box.from_corners(*corners) for corners in places("exclude")],
+            not_this=[point for (point,) in places("not_this")],
+            splits=[(first, second) for first, second in places("split")],
+        )
+        findings = segment_scan(volume, requests, references, image=ImageFile.at(image, reading), progress=progress)
+        identity = reading_workflow.read_identity(image, volume.source) if given["identify"] else None
+        save_findings(
+            volume, findings, out, overwrite=overwrite, identity=identity, compare_methods=given["side_by_side"]
+        )
+    echo_findings(findings)
+
+
+def _check_marks(given: dict[str, Any]) -> None:
+    if bool(given["candidates"]) != bool(given["accept"]):
+        raise click.UsageError("--candidates and --accept go together: no candidate counts until you accept it.")
+    if any(given[name] for name in ("box", "point", "markups", "candidates")) == given["no_lesion"]:
+        raise click.UsageError("Mark lesions with --box, --point, --markups or --candidates, or else give --no-lesion.")
+
+
+def _numbers(text: str) -> set[int] | None:
+    if text.lower() == "all":
+        return None
+    spans = [re.fullmatch(r"\s*(\d{1,4})\s*(?:-\s*(\d{1,4})\s*)?", part) for part in text.split(",")]
+    ranges = [range(int(span[1]), int(span[2] or span[1]) + 1) if span else range(0) for span in spans]
+    if not all(ranges):
+        raise click.UsageError(f"--accept needs numbers such as 1,3,5-7, or all, but got {text!r}.")
+    return {number for numbers in ranges for number in numbers}
+
+
+def echo_findings(findings: Findings) -> None:
+    from petseg.reports.columns import shown, total_columns
+    from petseg.workflows.figures import figure_columns, figure_rules, lesion_figures, method_description
+
+    for number, answer in enumerate(findings.answers, 1):
+        figures, rules = lesion_figures(answer), figure_rules(answer)
+        click.echo(f"{answer.request.name or f'Box {number}'}, by {method_description(answer)}")
+        for column in figure_columns(findings.unit):
+            if figures.get(column.key) is not None:
+                click.echo(
+                    f"  {column.heading:32}{shown(figures[column.key]):>10}  {rules.get(column.key, '')}".rstrip()
+                )
+        echo_flags(answer.flags)
+    if len(findings.lesions) > 1:
+        totals = asdict(findings.totals)
+        click.echo("; ".join(f"{each.heading} {shown(totals[each.key])}" for each in total_columns(findings.unit)))
+    echo_flags(flag for flag in findings.flags if not any(flag in answer.flags for answer in findings.answers))

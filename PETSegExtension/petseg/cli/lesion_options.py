@@ -1,0 +1,52 @@
+"""Options for places and for a lesion method."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import wraps
+from typing import Any
+
+import click
+
+from petseg.lesion.settings import PARAMETERS, PRESETS, Settings
+
+ras_option = click.option("--ras", is_flag=True, help="Read typed coordinates as RAS, as Slicer shows them, not LPS.")
+
+
+def place_option(flag: str, metavar: str, description: str, *, multiple: bool = True) -> Callable:
+    """Return an option that takes as many millimetre coordinates as `metavar` has words."""
+    count = len(metavar.split())
+    return click.option(flag, type=float, nargs=count, multiple=multiple, metavar=metavar, help=description)
+
+
+def lps_points(numbers: Sequence[float], ras: bool) -> list[tuple[float, ...]]:
+    """Return typed numbers as one LPS point for every three."""
+    from petseg.base.box import as_point, to_lps
+
+    points = (numbers[start : start + 3] for start in range(0, len(numbers), 3))
+    return [as_point(to_lps(point, ras)) for point in points]
+
+
+def parameter_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add --preset and an option for each parameter. The command gets those given as one dict, `parameters`."""
+
+    @wraps(command)
+    def with_parameters(**arguments: Any) -> Any:
+        given = {name: value for name in PARAMETERS if (value := arguments.pop(name)) is not None}
+        return command(**arguments, parameters=given)
+
+    for name, each in reversed(PARAMETERS.items()):
+        description = f"{each.help} For {', '.join(each.methods)}; {each.low} to {each.high}, default {each.default}."
+        kind = int if each.whole else float
+        click.option(f"--{name.replace('_', '-')}", type=kind, metavar="N", help=description)(with_parameters)
+    presets = click.Choice(PRESETS, case_sensitive=False)
+    return click.option("--preset", type=presets, help="lymphoma measures every lesion at SUV 4.")(with_parameters)
+
+
+def chosen_settings(method: str | None, preset: str | None, parameters: dict[str, Any]) -> Settings:
+    """Return the settings, or refuse a choice that would have no effect."""
+    if method and preset:
+        raise click.UsageError("Give either --method or --preset, not both.")
+    settings = replace(PRESETS[preset] if preset else Settings((method or Settings.method).lower()), **parameters)
+    for name in parameters.keys() - settings.parameters().keys():
+        raise click.UsageError(f"--{name.replace('_', '-')} has no effect on the method {settings.method}.")
+    return settings

@@ -1,0 +1,137 @@
+"""The case list of a batch: one row for each lesion, or for each scan where there is no box."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from petseg.base.box import Box, to_lps
+from petseg.base.errors import InputError
+from petseg.base.limits import refuse_past
+from petseg.base.reading_options import RANGES, ReadingOptions
+from petseg.files.output import staged_file
+from petseg.files.tables import Row, Table, read_table, write_table
+
+MAX_ROWS = 100_000
+CORNERS = ("x0", "y0", "z0", "x1", "y1", "z1")
+AXES = tuple(f"axis{number}_{letter}" for number in (1, 2, 3) for letter in "xyz")
+"""Optional. The directions of a turned box, whose corners are then those before it was turned about its centre."""
+READING = {f"read_{each.name}": each.name for each in fields(ReadingOptions)}
+_NUMERIC_READING = ("read_frame", *(f"read_{name}" for name in RANGES))
+# What any of Windows, macOS and Linux refuses in a folder's name, reads as a path, or hides.
+_UNSAFE_ID = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^\.|\.$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)', re.IGNORECASE)
+_LONGEST_ID_BYTES = 200
+
+
+@dataclass(frozen=True)
+class Case:
+    """The rows that share an id. A case with a `problem` cannot be run, and holds nothing else."""
+
+    id: str
+    rows: list[Row]
+    problem: str = ""
+    image: Path = Path()
+    reading: tuple[tuple[str, Any], ...] = ()
+    boxes: tuple[Box, ...] = ()
+    truths: tuple[Path | None, ...] = ()
+
+
+def read_cases(path: Path, *, with_boxes: bool, ras: bool = False) -> tuple[list[Case], dict[str, str]]:
+    """Return the cases in their order, and the columns' titles by key."""
+    table = read_table(path, ("id", "image", *(CORNERS if with_boxes else ())), (*CORNERS, *AXES, *_NUMERIC_READING))
+    refuse_past(MAX_ROWS, len(table.rows), path.name, "rows")
+    if not table.rows:
+        raise InputError(f"{path.name} lists no case.")
+    rows_of: dict[str, list[Row]] = {}
+    for row in table.rows:
+        rows_of.setdefault(row.cells["id"], []).append(row)
+    cases, spelling = [], dict[str, str]()
+    for case_id, rows in rows_of.items():
+        try:
+            if (first := spelling.setdefault(case_id.casefold(), case_id)) != case_id:
+                raise InputError(
+                    f"The ids {first} and {case_id} differ only in letter case, so they would share a folder."
+                )
+            cases.append(_case(table, rows, path.absolute().parent, with_boxes, ras))
+        except InputError as error:
+            cases.append(Case(case_id, rows, problem=str(error)))
+    return cases, table.titles
+
+
+def _case(table: Table, rows: list[Row], folder: Path, with_boxes: bool, ras: bool) -> Case:
+    first = rows[0]
+    check_id(case_id := first.cells["id"])
+    for column in ("image", *READING):
+        if len({row.cells.get(column) for row in rows}) > 1:
+            raise InputError(f"The rows of {case_id} differ in {column}, but rows that share an id are of one scan.")
+    if not first.cells["image"]:
+        raise InputError(f"Line {first.line} of {table.name} names no image.")
+    reading = {
+        name: table.number(first, column) if column in _NUMERIC_READING else first.cells[column]
+        for column, name in READING.items()
+        if first.cells.get(column)
+    }
+    if "frame" in reading:
+        reading["frame"] = int(reading["frame"])
+
+    def beside_list(text: str) -> Path:
+        return folder / text.replace("\\", "/")  # A list typed on Windows works everywhere.
+
+    return Case(
+        case_id,
+        rows,
+        image=beside_list(first.cells["image"]),
+        reading=tuple(reading.items()),
+        boxes=tuple(_box(table, row, ras) for row in rows) if with_boxes else (),
+        truths=tuple(beside_list(row.cells["truth"]) if row.cells.get("truth") else None for row in rows),
+    )
+
+
+def check_id(case_id: str) -> None:
+    if not case_id or _UNSAFE_ID.search(case_id) or len(case_id.encode()) > _LONGEST_ID_BYTES:
+        raise InputError(f"The id {case_id!r} cannot name a folder; use letters, digits, spaces, - and _.")
+
+
+def _box(table: Table, row: Row, ras: bool) -> Box:
+    box = Box.from_corners(*to_lps(np.reshape([table.number(row, column) for column in CORNERS], (2, 3)), ras))
+    if not any(row.cells.get(column) for column in AXES):
+        return box
+    if missing := [column for column in AXES if column not in row.cells]:
+        raise InputError(f"{table.name} has no column named {missing[0]}.")
+    return Box(
+        box.center, box.size_mm, tuple(to_lps(np.reshape([table.number(row, key) for key in AXES], (3, 3)), ras))
+    )
+
+
+def box_cells(box: Box) -> dict[str, float]:
+    half = np.array(box.size_mm) / 2
+    cells = dict(zip(CORNERS, np.concatenate([box.center - half, box.center + half]).round(4).tolist(), strict=True))
+    if not np.allclose(np.abs(box.axes), np.eye(3)):
+        cells |= dict(zip(AXES, np.ravel(box.axes).round(8).tolist(), strict=True))
+    return cells
+
+
+def save_boxes(path: Path, case_id: str, image: Path, named_boxes: Iterable[tuple[str, Box]], reading: dict) -> None:
+    """Put a scan's boxes in a case list, new or not. They replace its rows of that id; other rows stay."""
+    check_id(case_id := case_id.strip())
+    scan = {"id": case_id, "image": str(image.absolute())} | {f"read_{name}": value for name, value in reading.items()}
+    rows = [scan | box_cells(box) | {"name": name} for name, box in named_boxes]
+    titles = {key: key for key in ("id", "image", *CORNERS)}
+    if path.exists():
+        table = read_table(path, list(titles), (*CORNERS, *AXES, *_NUMERIC_READING))
+        titles, others, replaced = table.titles, list[dict](), dict[str, str]()
+        for row in table.rows:
+            numbers = {
+                key: table.number(row, key) for key in (*CORNERS, *AXES, *_NUMERIC_READING) if row.cells.get(key)
+            }
+            if row.cells["id"] == case_id:
+                replaced = replaced or {key: cell for key, cell in row.cells.items() if key not in (*AXES, *READING)}
+            else:
+                others.append(row.cells | numbers)
+        rows = others + [replaced | row for row in rows]
+    titles = titles | {key: key for row in rows for key in row if key not in titles}
+    with staged_file(path, overwrite=True) as scratch:
+        write_table(scratch, list(titles.values()), ({titles[key]: cell for key, cell in row.items()} for row in rows))

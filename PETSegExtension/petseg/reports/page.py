@@ -1,0 +1,60 @@
+"""Self-contained HTML. Every string is escaped unless it is `Html`, so users' text stays text."""
+
+import base64
+import html
+import io
+from collections.abc import Iterable, Sequence
+from urllib.parse import quote
+
+from PIL import Image
+
+import petseg
+
+_STYLE = """
+body { font: 15px/1.45 system-ui, sans-serif; color: #1e1e1e; max-width: 1150px; margin: 2em auto; padding: 0 1em }
+h2 { margin-top: 1.6em; border-bottom: 1px solid #ccc } img { max-width: 100% } section { break-inside: avoid }
+table { border-collapse: collapse; margin: .6em 0; font-size: 14px; font-variant-numeric: tabular-nums }
+th, td { border: 1px solid #d5d9de; padding: 3px 7px; text-align: left; vertical-align: top } th { background: #f1f3f6 }
+.flag { background: #fff3d6; border-left: 4px solid #e6a000; padding: 4px 10px; margin: 5px 0 }
+footer { margin-top: 2em; color: #666; font-size: 13px }
+"""
+
+
+class Html(str):
+    """Markup that was built here."""
+
+
+def tag(name: str, *content: str, **attributes: str) -> Html:
+    written = "".join(f' {key.rstrip("_")}="{html.escape(value)}"' for key, value in attributes.items())
+    inner = "".join(part if isinstance(part, Html) else html.escape(part) for part in content)
+    return Html(f"<{name}{written}>" + ("" if name == "img" else f"{inner}</{name}>"))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Html:
+    body = (tag("tr", *(tag("td", cell) for cell in row)) for row in rows)
+    return tag("table", tag("tr", *(tag("th", heading) for heading in headings)), *body)
+
+
+def facts(pairs: Iterable[tuple[str, str]]) -> Html:
+    """Return a table of names and values, without those that have no value."""
+    return tag("table", *(tag("tr", tag("th", name), tag("td", value)) for name, value in pairs if value))
+
+
+def notices(messages: Iterable[str]) -> Html:
+    return tag("div", *(tag("p", message, class_="flag") for message in messages))
+
+
+def embedded(picture: Image.Image, description: str) -> Html:
+    png = io.BytesIO()
+    picture.save(png, "PNG", compress_level=1)
+    return tag("img", src="data:image/png;base64," + base64.b64encode(png.getvalue()).decode(), alt=description)
+
+
+def relative_url(*parts: str) -> str:
+    return "/".join(quote(part, safe="") for part in parts)
+
+
+def page(title: str, *content: str) -> str:
+    head = tag("head", Html('<meta charset="utf-8">'), tag("title", title), tag("style", Html(_STYLE)))
+    footer = tag("footer", f"PETSeg {petseg.__version__}. Research software, not a medical device.")
+    return "<!DOCTYPE html>\n" + tag("html", head, tag("body", tag("h1", title), *content, footer), lang="en")

@@ -1,0 +1,81 @@
+"""Finding candidate lesions, and accepting them."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from numpy.typing import ArrayLike
+
+from petseg.base import units
+from petseg.base.box import Box, as_point
+from petseg.base.errors import InputError
+from petseg.base.volume import Volume
+from petseg.files.case_list import CORNERS, box_cells
+from petseg.files.output import staged_folder
+from petseg.files.tables import read_table, write_table
+from petseg.lesion.candidates import Candidate, candidates_above
+from petseg.lesion.request import LesionRequest
+from petseg.lesion.settings import FIND_MIN_ML, FIND_SUV, Settings
+from petseg.measures.reference import LIVER, measure_reference
+from petseg.reports.overlay import RED, Outline
+from petseg.workflows.findings_report import body_picture
+
+LIST_FILE, PICTURE_FILE = "candidates.csv", "candidates.png"
+_HOTTEST = ("x", "y", "z")
+
+
+def find_lesions(
+    volume: Volume,
+    level: float | None = None,
+    *,
+    liver_lps: ArrayLike | None = None,
+    min_volume_ml: float = FIND_MIN_ML,
+) -> list[Candidate]:
+    """Propose hot spots, hottest first. None is a lesion until the reader accepts it.
+
+    The level is `level` in the image's unit; or PERCIST's 1.5 × mean + 2 SD of the liver region centred on
+    `liver_lps`; or else SUV 4.
+    """
+    if liver_lps is not None:
+        if level is not None:
+            raise InputError("Give either a level or a liver region, not both.")
+        level = measure_reference(volume, LIVER, liver_lps).measurable_level
+    elif level is None:
+        if volume.unit != units.SUV_BW:
+            raise InputError(f"SUV {FIND_SUV:g} needs an image in SUVbw, but its unit is {volume.unit}; give a level.")
+        level = FIND_SUV
+    if not level > 0:
+        raise InputError(f"The level must be above 0, but is {level:g}.")
+    return candidates_above(volume, level, min_volume_ml)
+
+
+def accept_candidate(candidate: Candidate, settings: Settings | None = None) -> LesionRequest:
+    return LesionRequest(candidate.box, settings or Settings(), seed=candidate.hottest_lps)
+
+
+def save_candidates(volume: Volume, candidates: Sequence[Candidate], folder: Path, *, overwrite: bool) -> None:
+    """Write the numbered list, and a MIP that shows the numbers."""
+    rows = [
+        {"number": number, "max": each.max, "units": volume.unit, "volume_ml": each.region.volume_ml}
+        | dict(zip(_HOTTEST, each.hottest_lps, strict=True))
+        | box_cells(each.box)
+        for number, each in enumerate(candidates, 1)
+    ]
+    outlines = [Outline(each.region, RED, "Candidates") for each in candidates]
+    marks = {str(number): each.hottest_lps for number, each in enumerate(candidates, 1)}
+    with staged_folder(folder, overwrite=overwrite) as scratch:
+        write_table(scratch / LIST_FILE, ["number", "max", "units", "volume_ml", *_HOTTEST, *CORNERS], rows)
+        body_picture(volume, outlines, marks).save(scratch / PICTURE_FILE)
+
+
+def accepted_requests(path: Path, numbers: Collection[int] | None, settings: Settings) -> list[LesionRequest]:
+    """Return requests for the numbered rows of a saved list, or for all of them."""
+    columns = ("number", *_HOTTEST, *CORNERS)
+    table = read_table(path / LIST_FILE if path.is_dir() else path, columns, columns)
+    rows = {int(table.number(row, "number")): [table.number(row, key) for key in columns[1:]] for row in table.rows}
+    if missing := [number for number in numbers or () if number not in rows]:
+        raise InputError(f"{table.name} has no candidate {missing[0]}.")
+    return [
+        LesionRequest(Box.from_corners(row[3:6], row[6:]), settings, seed=as_point(row[:3]))
+        for number, row in rows.items()
+        if numbers is None or number in numbers
+    ]
