@@ -13,6 +13,7 @@ from petseg.dicom.plane import acquisition_start, duration_s
 from petseg.dicom.tags import Tags, parse_clock, parse_datetime, tag_name
 
 _DAY, _HOUR = timedelta(days=1), timedelta(hours=1)
+_AGREEMENT = timedelta(seconds=30)  # Times that differ by less change an F-18 SUV by under 0.3 %.
 _MAX_HALF_LIVES = 10  # A thousandth of the dose is left: too little to image.
 _ANY_DAY = date(2000, 1, 1)  # Stands in where both times are clock times, and only their difference counts.
 
@@ -59,7 +60,8 @@ def decay_at(planes: Sequence[Tags], series: Sequence[Tags], options: ReadingOpt
     elif correction == "NONE":
         moments = [_mean_activity_moment(plane, rate) for plane in planes]
     else:
-        moments, flags = _start_moments(planes, series, rate)
+        moment, flags = _correction_moment(series, rate)
+        moments = [moment] * len(planes)
     injection, date_flags = injection_moment(first, options, min(moments), half_life_s)
     elapsed_s = np.array([(moment - injection).total_seconds() for moment in moments])
     # A dynamic scan may start before the injection, but no scan ends before it.
@@ -82,23 +84,23 @@ def injection_moment(
     tags: Tags, options: ReadingOptions, scan: datetime, half_life_s: float | None
 ) -> tuple[datetime, tuple[Flag, ...]]:
     """Return when the tracer was given, for a scan at about `scan`."""
-    if options.injection_time:
-        typed = parse_time(options.injection_time)
-        return typed if isinstance(typed, datetime) else _last_before(typed, scan), ()
     drug = radiopharmaceutical(tags)
     stamp, clock_text = drug.text("RadiopharmaceuticalStartDateTime"), drug.text("RadiopharmaceuticalStartTime")
     dated, clock = tags.stamp(stamp) or parse_datetime(stamp[:8], clock_text), parse_clock(clock_text)
-    # Only if nothing is left after a day can the clock alone tell the day.
-    longest = timedelta(seconds=min(_MAX_HALF_LIVES * (half_life_s or 0), 1e9))
-    if dated and (longest > _DAY or -_HOUR <= scan - dated <= max(longest, _HOUR)):
+    if options.injection_time:
+        if isinstance(typed := parse_time(options.injection_time), datetime):
+            return typed, ()
+        dated, clock = dated and datetime.combine(dated, typed), typed
+    lasts_days = (half_life_s or 0) > _DAY.total_seconds() / 4  # Cu-64, Zr-89 and I-124 are imaged days later.
+    if dated and (lasts_days or -_HOUR <= scan - dated < _DAY - _HOUR):
         return dated, ()
-    if not (clock := clock or (dated and dated.time())):
+    if not (clock := clock or (dated.time() if dated else None)):
         raise NoSuv(f"it lacks {lacking('the injection time', 'RadiopharmaceuticalStartTime', '--injection-time')}")
-    if half_life_s and half_life_s > _DAY.total_seconds() / 4:  # Cu-64, Zr-89 and I-124 are imaged days later.
+    if lasts_days:
         needed = lacking("the injection's date", "RadiopharmaceuticalStartDateTime", "--injection-time")
         raise NoSuv(f"its nuclide lasts for days and it lacks {needed}")
     message = "The injection's date does not fit the scan's, as after anonymisation, so SUV uses the clock times."
-    return _last_before(clock, scan), (Flag("injection_date", message),) if dated else ()
+    return _last_before(clock, scan), (Flag("injection_date", message),) if dated and not options.injection_time else ()
 
 
 def _is_dynamic(tags: Tags) -> bool:
@@ -140,25 +142,49 @@ def _mean_activity_moment(plane: Tags, rate: float) -> datetime:
     return start + timedelta(seconds=math.log(rate * length_s / -math.expm1(-rate * length_s)) / rate)
 
 
-def _start_moments(
-    planes: Sequence[Tags], series: Sequence[Tags], rate: float
-) -> tuple[list[datetime], tuple[Flag, ...]]:
+def _correction_moment(series: Sequence[Tags], rate: float) -> tuple[datetime, tuple[Flag, ...]]:
     """Return the moment that DecayCorrection START refers to, from the best evidence that the headers hold."""
     first = series[0]
     if stated := first.stamp(first.text("DecayCorrectionDateTime")):
-        return [stated] * len(planes), ()
-    earliest, series_time = scan_start(series), first.moment("SeriesDate", "SeriesTime")
+        return stated, ()
+    earliest = scan_start(series)
+    # Only the private tags' clock counts, since anonymisers shift the public dates and overlook theirs.
     if ge_time := first.stamp(first.private(0x0009, 0x0D, "GEMS_PETD_01")):
-        # Anonymisers shift the public dates and overlook the private one.
-        return [_nearest(ge_time.time(), earliest or ge_time)] * len(planes), ()
+        return _nearest(ge_time.time(), earliest or ge_time), ()
     if not earliest:
         raise NoSuv(f"it lacks {lacking('the time of the scan', 'SeriesTime', '--scan-time')}")
-    # A later series time is that of a reconstruction. Some scanners round it up to the second.
+    if siemens_time := first.stamp(first.private(0x0071, 0x22, "SIEMENS MED PT")):
+        moment = _nearest(siemens_time.time(), earliest)
+        if abs(moment - earliest) < _HOUR - _AGREEMENT:  # Further off, it may be in another time zone.
+            return moment, ()
+    implied, series_time = _implied_start(series, rate), first.moment("SeriesDate", "SeriesTime")
+    # A series time after the acquisition is that of a later reconstruction.
     if series_time and -timedelta(seconds=1) <= earliest - series_time < _DAY / 2:
-        return [series_time] * len(planes), ()
-    offsets_ms = [plane.number("FrameReferenceTime") for plane in planes]
-    if None not in offsets_ms and all(duration_s(plane) and acquisition_start(plane) for plane in planes):
-        pairs = zip(planes, offsets_ms, strict=True)
-        return [_mean_activity_moment(plane, rate) - timedelta(milliseconds=ms or 0) for plane, ms in pairs], ()
+        beds, longest_s = (
+            {acquisition_start(plane) for plane in series},
+            max(duration_s(plane) or 0 for plane in series),
+        )
+        if (
+            not implied
+            or len(beds) < 2
+            or earliest == series_time
+            or abs(implied - series_time).total_seconds() <= longest_s
+        ):
+            return series_time, ()
+        message = "The beds' own times agree on another start than the series' time, so SUV takes theirs."
+        return implied, (Flag("scan_time", message),)
     message = "The series' time is not that of the scan, so SUV takes the earliest acquisition as the scan's start."
-    return [earliest] * len(planes), (Flag("scan_time", message),)
+    return (implied, ()) if implied else (earliest, (Flag("scan_time", message),))
+
+
+def _implied_start(series: Sequence[Tags], rate: float) -> datetime | None:
+    """Return the start that FrameReferenceTime counts from, if all slices agree on one."""
+    is_ge = series[0].text("Manufacturer").upper().startswith("GE")  # GE counts to a frame's start, others to its mean.
+    starts = []
+    for plane in series:
+        begin, offset_ms = acquisition_start(plane), plane.number("FrameReferenceTime")
+        if not begin or offset_ms is None or not 0 <= offset_ms < 1e8 or not (is_ge or duration_s(plane)):
+            return None
+        starts.append((begin if is_ge else _mean_activity_moment(plane, rate)) - timedelta(milliseconds=offset_ms))
+    starts.sort()
+    return starts[len(starts) // 2] if starts[-1] - starts[0] <= _AGREEMENT else None

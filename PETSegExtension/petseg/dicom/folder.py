@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -72,11 +72,11 @@ def parse_files(paths: Sequence[Path], progress: Progress = no_progress) -> list
     return datasets
 
 
-def read_object(path: Path, sop_class_uid: str, kind: str) -> FileDataset:
+def read_object(path: Path, sop_classes: Collection[str], kind: str) -> FileDataset:
     """Return one file that must be of a kind, such as "an RT structure set"."""
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     dataset = parse_file(path)
-    if dataset is None or dataset.get("SOPClassUID") != sop_class_uid:
+    if dataset is None or dataset.get("SOPClassUID") not in sop_classes:
         raise InputError(f"{path} is not {kind}.")
     return dataset

@@ -87,14 +87,14 @@ def read_pixels(stack: Stack, factors: np.ndarray, progress: Progress = no_progr
         in_file.setdefault(str(plane.dataset.filename), []).append(index)
     for count, indices in enumerate(in_file.values()):
         progress(count / len(in_file), "Reading DICOM pixels")
-        stored = _decode(stack.planes[indices[0]])
+        stored = decode_file(stack.planes[indices[0]])
         for index in indices:
             plane = stack.planes[index]
             slope, intercept = _rescale(plane)
             np.multiply(stored[plane.frame_index or 0], slope * factors[index], out=voxels[index], casting="unsafe")
             voxels[index] += np.float32(intercept * factors[index])
-    voxels = voxels.reshape(len(stack.frames), -1, *stack.first.shape)
-    return voxels if stack.is_even else _evened(voxels, stack)
+    frames = voxels.reshape(len(stack.frames), -1, *stack.first.shape)
+    return frames if stack.is_even else _evened(frames, stack)
 
 
 def _value_mapping(tags: Tags) -> Tags | None:
@@ -118,7 +118,7 @@ def _rescale(plane: Plane) -> tuple[float, float]:
     return 1.0 if slope is None else slope, plane.number("RescaleIntercept") or 0.0
 
 
-def _decode(plane: Plane) -> np.ndarray:
+def decode_file(plane: Plane) -> np.ndarray:
     """Return the stored values of the slice's whole file, as [frame, j, i]. MONOCHROME1 is only a display hint."""
     dataset, frames = plane.dataset, int(plane.number("NumberOfFrames") or 1)
     syntax = dataset.file_meta.TransferSyntaxUID

@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 from pydicom import Dataset, FileDataset
 
 from petseg.dicom.tags import Tags
@@ -45,6 +46,10 @@ class Plane(Tags):
         """Whether the header says where in the patient the pixels lie."""
         counts = len(self.position_lps), len(self.cosines), len(self.pixel_spacing_mm)
         return counts == (3, 6, 2) and min(*self.shape, *self.pixel_spacing_mm) > 0
+
+    def lps_of(self, index: np.ndarray) -> np.ndarray:
+        """Return the positions of (j, i) indices."""
+        return self.position_lps + (index * self.pixel_spacing_mm) @ np.reshape(self.cosines, (2, 3))[::-1]
 
 
 def planes_of(dataset: FileDataset) -> list[Plane]:

@@ -9,29 +9,30 @@ from petseg.base.errors import InputError
 from petseg.base.progress import Progress, no_progress
 from petseg.base.reading_options import ReadingOptions
 from petseg.base.source import Source
-from petseg.base.volume import Frames
+from petseg.base.volume import Frames, Volume
 from petseg.dicom.decay import decay_correction
 from petseg.dicom.pixels import read_pixels, stored_unit
 from petseg.dicom.plane import acquisition_start, duration_s
 from petseg.dicom.series import is_emission
 from petseg.dicom.source import header_source, uptake_time_min, with_user_facts
 from petseg.dicom.stack import Stack
-from petseg.dicom.suv import Scaling, pet_scaling
+from petseg.dicom.suv import NORMALISED, Scaling, excess_activity, pet_scaling
 
 
 def read_scan(whole: Stack, part: Stack, options: ReadingOptions, progress: Progress = no_progress) -> Frames:
     """Read `part`, which is all or one frame of `whole`."""
     scaling = scan_scaling(whole, part, stated_unit(stored_unit(whole.first), options), options)
+    voxels, source = read_pixels(part, scaling.factors, progress), scan_source(whole, options)
     start_s, length_s = _frame_times(whole) if part is whole else (None, None)
     return Frames(
-        read_pixels(part, scaling.factors, progress),
+        voxels,
         part.grid,
         scaling.unit,
-        scan_source(whole, options),
-        whole.flags + scaling.flags,
+        source,
+        whole.flags + scaling.flags + excess_activity(Volume(voxels[-1], part.grid, scaling.unit, source)),
         start_s,
         length_s,
-        {"START": True, "ADMIN": True, "NONE": scaling.unit == units.SUV_BW}.get(decay_correction(whole.first)),
+        {"START": True, "ADMIN": True, "NONE": scaling.unit in NORMALISED}.get(decay_correction(whole.first)),
     )
 
 

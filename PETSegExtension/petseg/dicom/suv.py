@@ -9,13 +9,15 @@ from petseg.base import body, units
 from petseg.base.errors import Flag, InputError
 from petseg.base.reading_options import STORED, UNIT_OF_QUANTITY, ReadingOptions
 from petseg.base.source import Source
+from petseg.base.volume import Volume
 from petseg.dicom.decay import NoSuv, decay_at, lacking
 from petseg.dicom.pixels import COUNTS, SUL_JAMES_120, SUV_BSA, SUV_IBW, suv_unit
 from petseg.dicom.source import with_user_facts
 from petseg.dicom.tags import Tags, parse_numbers, tag_name
 
 _FORMULA_OF_UNIT = body.FORMULA_OF_UNIT | {SUL_JAMES_120: body.JAMES_120, SUV_IBW: body.IDEAL}
-_NORMALISED = (units.SUV_BW, SUV_BSA, *_FORMULA_OF_UNIT)
+NORMALISED = (units.SUV_BW, SUV_BSA, *_FORMULA_OF_UNIT)
+_MOST_DOSES = 1.5  # All of it, and room for errors of calibration and scatter.
 _FACTS = {
     "weight_kg": lacking("the weight", "PatientWeight", "--weight"),
     "height_cm": lacking("the height", "PatientSize", "--height"),
@@ -63,6 +65,15 @@ def pet_scaling(
         return replace(stored, flags=(Flag("no_suv", f"{message}; its values are {values}."),))
 
 
+def excess_activity(volume: Volume) -> tuple[Flag, ...]:
+    """Flag an image that holds far more than the injected dose, as when the dose was typed in mCi."""
+    if volume.unit != units.SUV_BW or not volume.source.weight_kg:
+        return ()
+    doses = float(volume.voxels.sum()) * volume.grid.voxel_ml / (1000 * volume.source.weight_kg)
+    message = f"By its SUV the image holds {doses:.1f} times the injected dose, so check the dose and the times."
+    return (Flag("implausible_suv", message),) if doses > _MOST_DOSES else ()
+
+
 def _has_facts(options: ReadingOptions) -> bool:
     return bool(options.weight_kg or options.dose_mbq or _has_times(options))
 
@@ -93,7 +104,7 @@ def _to_suv_bw(
         weight_kg, dose_mbq = _needed(source, "weight_kg", "dose_mbq")
         decay = decay_at(planes, series, options)
         return Scaling(stored.factors * weight_kg * 1e3 / (dose_mbq * 1e6 * decay.left), units.SUV_BW, decay.flags)
-    if stored.unit not in _NORMALISED:
+    if stored.unit not in NORMALISED:
         if stored.unit == units.UNKNOWN:
             raise NoSuv(f"it lacks {lacking('its unit', 'Units', '--unit')}")
         philips = ", and it has no Philips factor (7053,1000) or (7053,1009)" if stored.unit == COUNTS else ""

@@ -29,7 +29,7 @@ class Tags:
         for layer in self.layers:
             if (element := layer.get_item(tag)) is not None:
                 # Skipping pydicom's conversion and validation halves the time to read a series.
-                raw = isinstance(element.value, bytes) and (element.VR or dictionary_VR(tag)) in _ASCII_VRS
+                raw = isinstance(element.value, bytes) and dictionary_VR(tag) in _ASCII_VRS
                 if text := _as_text(element.value if raw else layer[tag].value):
                     return text
         return ""

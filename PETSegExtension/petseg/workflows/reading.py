@@ -35,7 +35,7 @@ def read_volume(path: str | Path, *, prefer: str = "pet", progress: Progress = n
         The fields of `ReadingOptions`: `series`, `frame`, `unit`, `quantity`, `weight_kg`, `height_cm`, `sex`,
         `dose_mbq`, `half_life_s`, `injection_time` and `scan_time`.
     """
-    return _read(Path(path), prefer, ReadingOptions(**options), progress, one_frame=True).frame(0)
+    return read_any(Path(path), ReadingOptions(**options), progress, prefer=prefer, one_frame=True).frame(0)
 
 
 def read_frames(path: str | Path, *, progress: Progress = no_progress, **options: Any) -> Frames:
@@ -43,8 +43,8 @@ def read_frames(path: str | Path, *, progress: Progress = no_progress, **options
 
     A static scan gives one frame. The arguments are those of `read_volume`.
     """
-    choices = ReadingOptions(**{"quantity": STORED} | options)
-    return _read(Path(path), "pet", choices, progress, one_frame=choices.frame is not None)
+    choices = ReadingOptions(**options)
+    return read_any(Path(path), replace(choices, quantity=choices.quantity or STORED), progress)
 
 
 def converted(image: Image, options: ReadingOptions) -> Image:
@@ -60,7 +60,11 @@ def converted(image: Image, options: ReadingOptions) -> Image:
     return replace(image, voxels=voxels, unit=scaling.unit, source=source, flags=image.flags + scaling.flags)
 
 
-def _read(path: Path, prefer: str, options: ReadingOptions, progress: Progress, *, one_frame: bool) -> Frames:
+def read_any(
+    path: Path, options: ReadingOptions, progress: Progress, *, prefer: str = "pet", one_frame: bool = False
+) -> Frames:
+    """Read the chosen frame or else all, unless `one_frame` demands a choice."""
+    one_frame = one_frame or options.frame is not None
     if not is_image_file(path):
         with quiet_pydicom():
             series = find_series(path, prefer, options.series, lambda done, step: progress(0.7 * done, step))

@@ -1,0 +1,137 @@
+"""Writing an RT Structure Set by the rules of IHE-RO's basic profile."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+from pydicom import Dataset
+from pydicom.uid import ImplicitVRLittleEndian, RTStructureSetStorage, generate_uid
+
+import petseg
+from petseg.base.errors import Flag, InputError
+from petseg.base.structure import Structure, cut_text
+from petseg.dicom.plane import Plane
+from petseg.dicom.reference import Reference
+from petseg.dicom.rtstruct_reading import open_rtstruct
+from petseg.dicom.tags import Tags
+from petseg.dicom.writing import MAKER, SERIES_NUMBER, image_reference, item, save
+
+_STUDY_CLASS = "1.2.840.10008.3.1.2.3.1"
+_ROI_SEQUENCES = ("StructureSetROISequence", "ROIContourSequence", "RTROIObservationsSequence")
+_VOID_AFTER_A_CHANGE = ("ReviewDate", "ReviewTime", "ReviewerName", "InstanceCreatorUID", "DigitalSignaturesSequence")
+
+
+def new_rtstruct(reference: Reference) -> Dataset:
+    """Return a set with no ROIs yet."""
+    source, dataset = reference.source, reference.header()
+    series = item(
+        SeriesInstanceUID=source.series_uid, ContourImageSequence=list(map(image_reference, reference.slices))
+    )
+    study = item(
+        ReferencedSOPClassUID=_STUDY_CLASS,
+        ReferencedSOPInstanceUID=source.study_uid,
+        RTReferencedSeriesSequence=[series],
+    )
+    frame = item(FrameOfReferenceUID=source.frame_of_reference_uid, RTReferencedStudySequence=[study])
+    dataset.update(
+        item(
+            SOPClassUID=RTStructureSetStorage,
+            Modality="RTSTRUCT",
+            SeriesNumber=SERIES_NUMBER,
+            SeriesDescription=f"{MAKER} structures",
+            InstanceNumber=1,
+            OperatorsName=None,
+            Manufacturer=MAKER,
+            ManufacturerModelName=MAKER,
+            SoftwareVersions=petseg.__version__,
+            StructureSetLabel=MAKER,
+            ReferencedFrameOfReferenceSequence=[frame],
+        )
+    )
+    return dataset
+
+
+def rtstruct_to_extend(path: Path, reference: Reference) -> Dataset:
+    """Return a copy of an existing set, which must be on the reference series."""
+    dataset = open_rtstruct(path, reference)
+    series_uids = {
+        series.text("SeriesInstanceUID")
+        for frame in Tags((dataset,)).items("ReferencedFrameOfReferenceSequence")
+        for study in frame.items("RTReferencedStudySequence")
+        for series in study.items("RTReferencedSeriesSequence")
+    }
+    if series_uids and reference.source.series_uid not in series_uids:
+        raise InputError(f"{path} was drawn on another series than the reference, so nothing can be appended to it.")
+    # Contours are not text to be decoded, and keep their bytes.
+    for roi in dataset.get("ROIContourSequence") or ():
+        for contour in roi.get("ContourSequence") or ():
+            if "ContourData" in contour:
+                contour.add_new("ContourData", "OB", contour.get_item("ContourData").value)
+    dataset.decode()
+    dataset.PredecessorStructureSetSequence = [
+        item(ReferencedSOPClassUID=dataset.SOPClassUID, ReferencedSOPInstanceUID=dataset.get("SOPInstanceUID"))
+    ]
+    for keyword in _VOID_AFTER_A_CHANGE:
+        dataset.pop(keyword, None)
+    for element in new_rtstruct(reference):
+        if element.tag not in dataset and element.keyword not in ("ManufacturerModelName", "SoftwareVersions"):
+            dataset.add(element)
+    return dataset
+
+
+def roi_names(dataset: Dataset) -> list[str]:
+    return [roi.text("ROIName") for roi in Tags((dataset,)).items("StructureSetROISequence")]
+
+
+def write_rtstruct(dataset: Dataset, structures: Sequence[Structure], reference: Reference, path: Path) -> list[Flag]:
+    """Add structures that are on the reference's grid to a set, and write it as a new, unapproved object."""
+    rois, contours, observations = (dataset.setdefault(keyword, []).value for keyword in _ROI_SEQUENCES)
+    last_roi = max((int(roi.get("ROINumber") or 0) for roi in rois), default=0)
+    last_observation = max((int(seen.get("ObservationNumber") or 0) for seen in observations), default=0)
+    for count, structure in enumerate(structures, 1):
+        number = last_roi + count
+        rois.append(
+            item(
+                ROINumber=number,
+                ReferencedFrameOfReferenceUID=reference.source.frame_of_reference_uid,
+                ROIName=structure.name,
+                ROIDescription=cut_text(structure.method, 1024),
+                ROIVolume=f"{structure.mask.volume_ml:.6g}",
+                ROIGenerationAlgorithm="SEMIAUTOMATIC",
+                ROIGenerationDescription=cut_text(structure.method, 64),
+            )
+        )
+        polygons = [_contour(plane, points) for plane, points in reference.contours(structure.mask)]
+        contours.append(item(ReferencedROINumber=number, ROIDisplayColor=list(structure.rgb), ContourSequence=polygons))
+        observations.append(
+            item(
+                ObservationNumber=last_observation + count,
+                ReferencedROINumber=number,
+                ROIObservationLabel=cut_text(structure.name, 16),
+                RTROIInterpretedType=structure.roi_type,
+                ROIInterpreter=None,
+            )
+        )
+    now = datetime.now()
+    for event in ("InstanceCreation", "Series", "StructureSet"):
+        dataset.update({f"{event}Date": f"{now:%Y%m%d}", f"{event}Time": f"{now:%H%M%S}"})
+    dataset.SOPInstanceUID, dataset.SeriesInstanceUID = generate_uid(None), generate_uid(None)
+    dataset.ApprovalStatus = "UNAPPROVED"
+    save(dataset, path, ImplicitVRLittleEndian)  # Explicit VR cannot hold a long contour of an appended-to set.
+    message = (
+        "A name has letters outside Latin-1, so the structure set is in UTF-8, which some planning systems refuse."
+    )
+    return [Flag("utf8", message)] if dataset.SpecificCharacterSet == "ISO_IR 192" else []
+
+
+def _contour(plane: Plane, points_lps: np.ndarray) -> Dataset:
+    contour = item(
+        ContourImageSequence=[image_reference(plane)],
+        ContourGeometricType="CLOSED_PLANAR",
+        NumberOfContourPoints=len(points_lps),
+    )
+    # Implicit VR writes no VR, so ready-made bytes spare pydicom an object for every number.
+    text = (b"%.3f\\" * points_lps.size)[:-1] % tuple(points_lps.ravel().tolist())
+    contour.add_new("ContourData", "OB", text + b" " * (len(text) % 2))
+    return contour

@@ -1,0 +1,62 @@
+"""Reading an RT Structure Set as masks."""
+
+from pathlib import Path
+
+import numpy as np
+from pydicom import Dataset
+from pydicom.uid import RTStructureSetStorage
+
+from petseg.base.errors import InputError
+from petseg.base.structure import Structure
+from petseg.dicom.folder import read_object
+from petseg.dicom.reference import Reference
+from petseg.dicom.tags import Tags
+
+
+def open_rtstruct(path: Path, reference: Reference) -> Dataset:
+    """Return a whole structure set of the reference's patient and frame of reference."""
+    dataset = read_object(path, (RTStructureSetStorage,), "an RT structure set")
+    tags = Tags((dataset,))
+    rois = tags.items("StructureSetROISequence")
+    if "RTROIObservationsSequence" not in dataset and (rois or "StructureSetROISequence" not in dataset):
+        raise InputError(f"{path} is cut short or damaged.")
+    frames = [frame.text("FrameOfReferenceUID") for frame in tags.items("ReferencedFrameOfReferenceSequence")]
+    reference.refuse_foreign(
+        path, tags.text("PatientID"), frames + [roi.text("ReferencedFrameOfReferenceUID") for roi in rois]
+    )
+    return dataset
+
+
+def read_rtstruct(path: Path, reference: Reference, skip: int = 0) -> list[Structure]:
+    """Return the ROIs after the first `skip`, on the reference's grid. One of only points or lines is empty."""
+    tags = Tags((open_rtstruct(path, reference),))
+    drawings, observations = (
+        {entry.number("ReferencedROINumber"): entry for entry in tags.items(keyword)}
+        for keyword in ("ROIContourSequence", "RTROIObservationsSequence")
+    )
+    structures = []
+    for roi in tags.items("StructureSetROISequence")[skip:]:
+        drawing, observation = (entries.get(roi.number("ROINumber"), Tags(())) for entries in (drawings, observations))
+        contours = [
+            _points(contour, path)
+            for contour in drawing.items("ContourSequence")
+            if contour.text("ContourGeometricType").startswith("CLOSED")
+        ]
+        structures.append(
+            Structure(
+                roi.text("ROIName"),
+                reference.filled(contours),
+                observation.text("RTROIInterpretedType"),
+                roi.text("ROIDescription"),
+                reference.source,
+                tuple(map(int, drawing.numbers("ROIDisplayColor"))) or None,
+            )
+        )
+    return structures
+
+
+def _points(contour: Tags, path: Path) -> np.ndarray:
+    numbers = contour.numbers("ContourData")
+    if not numbers or len(numbers) % 3:
+        raise InputError(f"{path} has a contour whose points are damaged.")
+    return np.reshape(numbers, (-1, 3))

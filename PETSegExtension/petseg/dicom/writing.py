@@ -1,0 +1,36 @@
+"""What every DICOM object that PETSeg writes has in common."""
+
+from pathlib import Path
+
+from pydicom import Dataset
+from pydicom.dataset import FileMetaDataset
+
+from petseg.dicom.plane import Plane
+
+MAKER = "PETSeg"
+SERIES_NUMBER = 900  # After the scanner's own, in a viewer's list.
+_TEXT_VRS = ("SH", "LO", "ST", "LT", "UC", "UT", "PN")
+
+
+def item(**attributes: object) -> Dataset:
+    dataset = Dataset()
+    dataset.update(attributes)
+    return dataset
+
+
+def image_reference(plane: Plane) -> Dataset:
+    reference = item(
+        ReferencedSOPClassUID=plane.text("SOPClassUID"), ReferencedSOPInstanceUID=plane.text("SOPInstanceUID")
+    )
+    if plane.frame_index is not None:
+        reference.ReferencedFrameNumber = plane.frame_index + 1
+    return reference
+
+
+def save(dataset: Dataset, path: Path, transfer_syntax: str) -> None:
+    """Write in Latin-1, the only character set that IHE-RO allows, or in UTF-8 if some text needs it."""
+    text = "".join(str(element.value) for element in dataset.iterall() if element.VR in _TEXT_VRS)
+    dataset.SpecificCharacterSet = "ISO_IR 100" if max(text) <= "\xff" else "ISO_IR 192"
+    dataset.file_meta = FileMetaDataset()
+    dataset.file_meta.TransferSyntaxUID = transfer_syntax
+    dataset.save_as(path, enforce_file_format=True)

@@ -1,0 +1,186 @@
+"""The one route from masks to the files that other programs read, and from those files back to masks."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydicom.uid import RTStructureSetStorage
+
+from petseg.base.errors import Flag, InputError
+from petseg.base.export_files import ROI_TYPES, ExportFiles
+from petseg.base.progress import Progress, no_progress
+from petseg.base.resampling import carry_mask, clipped
+from petseg.base.structure import Structure, free_name
+from petseg.base.volume import Volume
+from petseg.dicom.folder import parse_file, quiet_pydicom
+from petseg.dicom.reference import Reference
+from petseg.dicom.rtstruct import new_rtstruct, roi_names, rtstruct_to_extend
+from petseg.dicom.rtstruct_reading import read_rtstruct
+from petseg.files.output import refuse_existing, staged_file
+from petseg.workflows.export_formats import Written, export_label_maps, export_meshes, export_rtstruct, export_seg
+from petseg.workflows.export_inputs import Exportable, as_structures, relabelled
+from petseg.workflows.export_placing import Transform, margin_structure, place_structure, read_reference, refuse_empty
+
+_VOLUME_TOLERANCE = 0.02
+
+
+@dataclass(frozen=True)
+class Exported:
+    """One structure's volume before the export, and as read back from each file."""
+
+    name: str
+    roi_type: str
+    before_ml: float
+    files: tuple[Written, ...]
+
+
+@dataclass(frozen=True)
+class ExportReport:
+    structures: tuple[Exported, ...]
+    flags: tuple[Flag, ...]
+
+    def lines(self) -> list[str]:
+        return [
+            f"{each.name} ({each.roi_type}): {each.before_ml:.4g} ml before; "
+            + ", ".join(
+                f"{file.volume_ml:.4g} ml in {file.path.name}" + (f" as label {file.label}" if file.label else "")
+                for file in each.files
+            )
+            for each in self.structures
+        ]
+
+
+def export_structures(
+    masks: Exportable | Iterable[Exportable],
+    reference: str | Path | Reference | None = None,
+    *,
+    names: Sequence[str] = (),
+    roi_types: Sequence[str] = (),
+    margin_mm: float = 0.0,
+    margin_type: str = "CTV",
+    transform: Transform | None = None,
+    same_frame: bool = False,
+    overwrite: bool = False,
+    progress: Progress = no_progress,
+    **files: Any,
+) -> ExportReport:
+    """Write masks on a DICOM series, read each file back, and report the volumes. All files are written, or none.
+
+    Parameters
+    ----------
+    masks
+        A result folder, a mask file, a label `Volume`, a `Lesion` or a `Structure`, or several of these.
+    reference
+        The folder of the planning CT or of the PET, or what `read_reference` returns. Without one, NIfTI, NRRD and STL
+        are written on the masks' own grid.
+    margin_mm
+        If above 0, each structure gets a second one of `margin_type`, that much larger.
+    transform, same_frame
+        How the masks relate to the reference, where their frames of reference do not say.
+    **files
+        Paths for `rtstruct`, `seg`, `nifti`, `nrrd` and `stl`, and `append_to`: a set of which `rtstruct` is a copy.
+    """
+    wanted = ExportFiles(**files)
+    refuse_existing(wanted.outputs, overwrite=overwrite)
+    refuse_empty(originals := as_structures(masks))
+    originals = relabelled(originals, names, roi_types)
+    if isinstance(reference, str | Path):
+        reference = read_reference(reference, progress=lambda done, step: progress(0.3 * done, step))
+    if transform is not None and reference is None:
+        raise InputError("A transform leads onto a reference series, so give one (--reference).")
+    placed, before_ml = [], [structure.mask.volume_ml for structure in originals]
+    for done, structure in enumerate(originals):
+        progress(0.3 + 0.2 * done / len(originals), f"Placing {structure.name}")
+        if reference:
+            placed.append(place_structure(structure, reference, transform, same_frame=same_frame))
+        else:
+            mask = carry_mask(Volume(structure.mask.voxels, structure.mask.own_grid), originals[0].mask.grid)
+            placed.append(replace(structure, mask=mask))
+    if margin_mm:
+        margins = [margin_structure(structure, margin_mm, margin_type.upper()) for structure in placed]
+        placed, before_ml = placed + margins, before_ml + [margin.mask.volume_ml for margin in margins]
+    with quiet_pydicom():
+        return _write(placed, before_ml, reference, wanted, overwrite, progress)
+
+
+def read_structures(path: str | Path, reference: str | Path | Reference) -> dict[str, Volume]:
+    """Read an RT Structure Set or a DICOM SEG as uint8 masks on a series' grid, by name."""
+    path, series = Path(path), reference if isinstance(reference, Reference) else read_reference(reference)
+    with quiet_pydicom():
+        if (dataset := parse_file(path)) is None or dataset.get("SOPClassUID") == RTStructureSetStorage:
+            structures = read_rtstruct(path, series)
+        else:
+            from petseg.dicom.seg import read_seg
+
+            structures = read_seg(path, series)
+    masks: dict[str, Volume] = {}
+    for number, structure in enumerate(structures, 1):
+        name = f"{structure.name} ({number})" if structure.name in masks else structure.name
+        masks[name] = Volume(structure.mask.full(), series.grid, source=series.source)
+    return masks
+
+
+def inside_reference(structure: Structure, reference: Reference | None) -> tuple[Structure, list[Flag]]:
+    """Return the part of a placed structure that the series can hold, and a flag if that is not all of it."""
+    inside = clipped(structure.mask)
+    lost_ml = structure.mask.volume_ml - inside.volume_ml
+    if reference and inside.voxels.any():
+        inside = reference.sampled(inside)
+    if not inside.voxels.any():
+        raise InputError(
+            f"{structure.name} lies on none of the reference's slices; check the series and the transform."
+        )
+    share = 100 * lost_ml / structure.mask.volume_ml
+    message = f"{structure.name} reaches past the image, so {lost_ml:.3g} ml ({share:.2g} %) of it is cut off."
+    return replace(structure, mask=inside), [Flag("cut_off", message)] if lost_ml else []
+
+
+def _write(
+    placed: Sequence[Structure],
+    before_ml: Sequence[float],
+    reference: Reference | None,
+    files: ExportFiles,
+    overwrite: bool,
+    progress: Progress,
+) -> ExportReport:
+    if not reference and (files.rtstruct or files.seg):
+        raise InputError("A structure set or SEG is written on a DICOM series, so give one (--reference).")
+    dataset = reference and (
+        rtstruct_to_extend(files.append_to, reference) if files.append_to else new_rtstruct(reference)
+    )
+    flags, taken, structures = list(reference.flags if reference else ()), roi_names(dataset) if dataset else [], []
+    for structure, volume_ml in zip(placed, before_ml, strict=True):
+        if structure.roi_type not in ROI_TYPES:
+            raise InputError(f"A structure's type must be one of {', '.join(ROI_TYPES)}, not {structure.roi_type!r}.")
+        taken.append(name := free_name(structure.name, taken))
+        if name != structure.name.strip():
+            flags.append(Flag("renamed", f"{structure.name} is named {name}, to tell it from another structure."))
+        inside, cut_off = inside_reference(replace(structure, name=name), reference)
+        if not cut_off and abs(change := inside.mask.volume_ml / volume_ml - 1) > _VOLUME_TOLERANCE:
+            flags.append(
+                Flag("volume_changed", f"The volume of {name} changes by {100 * change:+.0f} % on the new grid.")
+            )
+        structures.append(inside)
+        flags += cut_off
+
+    columns: list[list[Written]] = []
+    with ExitStack() as staging:
+
+        def stage(path: Path) -> Path:
+            progress(0.5 + 0.5 * len(columns) / len(files.outputs), f"Writing {path.name}")
+            return staging.enter_context(staged_file(path, overwrite=overwrite))
+
+        if reference and dataset and files.rtstruct:
+            written, more_flags = export_rtstruct(structures, dataset, reference, files.rtstruct, stage)
+            columns.append(written)
+            flags += more_flags
+        if reference and files.seg:
+            columns.append(export_seg(structures, reference, files.seg, stage))
+        for path in filter(None, (files.nifti, files.nrrd)):
+            columns.append(export_label_maps(structures, path, stage))
+        if files.stl:
+            columns.append(export_meshes(structures, files.stl, stage))
+    rows = zip(structures, before_ml, zip(*columns, strict=True), strict=True)
+    return ExportReport(tuple(Exported(each.name, each.roi_type, ml, row) for each, ml, row in rows), tuple(flags))

@@ -1,0 +1,109 @@
+"""What can be exported, as structures: results in memory or in a folder, and mask files."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+import petseg
+from petseg.base.block import Block
+from petseg.base.errors import InputError
+from petseg.base.limits import refuse_past
+from petseg.base.source import Source
+from petseg.base.structure import Structure
+from petseg.base.volume import Volume
+from petseg.files.images import SUFFIXES, is_image_file, read_image
+from petseg.files.output import RESULT_FILE
+from petseg.files.result_json import read_result
+from petseg.lesion.result import Lesion
+
+MAX_STRUCTURES = 255
+Exportable = str | Path | Volume | Lesion | Structure
+
+
+def as_structures(masks: Exportable | Iterable[Exportable]) -> list[Structure]:
+    if isinstance(masks, Structure):
+        return [masks]
+    if isinstance(masks, Lesion):
+        method = describe_method(masks.request.settings.method, masks.contour_rule, edited=masks.edited)
+        return [Structure(masks.request.name or "Lesion", masks.contour, "GTV", method, masks.source)]
+    if isinstance(masks, Volume):
+        return list(_labelled(masks, "Structure", "a mask").values())
+    if isinstance(masks, str | Path):
+        return _from_folder(Path(masks)) if Path(masks).is_dir() else list(_from_file(Path(masks)).values())
+    return [structure for mask in masks for structure in as_structures(mask)]
+
+
+def describe_method(method: str, rule: str = "", *, edited: bool = False, version: str = petseg.__version__) -> str:
+    return ", ".join(filter(None, (f"PETSeg {version} method {method}", "edited by hand" * edited, rule)))
+
+
+def relabelled(structures: Sequence[Structure], names: Sequence[str], roi_types: Sequence[str]) -> list[Structure]:
+    """Give the structures the user's names and types, in order. A single type serves for all."""
+    count = len(structures)
+    for given, what, allowed in ((names, "names", (0, count)), (roi_types, "types", (0, 1, count))):
+        if len(given) not in allowed:
+            raise InputError(f"The number of {what}, {len(given)}, is not the number of structures, {count}.")
+    return [
+        replace(
+            structure,
+            name=names[index] if names else structure.name,
+            roi_type=roi_types[index % len(roi_types)].upper() if roi_types else structure.roi_type,
+        )
+        for index, structure in enumerate(structures)
+    ]
+
+
+def _from_file(path: Path) -> dict[int, Structure]:
+    if not is_image_file(path):
+        raise InputError(f"{path} is neither a result folder nor a mask file ({', '.join(SUFFIXES)}).")
+    if not isinstance(image := read_image(path), Volume):
+        raise InputError(f"{path} has several frames or layers, but a mask has one.")
+    return _labelled(image, path.name.lstrip(".").split(".")[0], "a mask file")
+
+
+def _labelled(image: Volume, name: str, origin: str) -> dict[int, Structure]:
+    """Return one structure for each label."""
+    block = Block.of(image.voxels, image.grid)
+    values = np.unique(block.voxels[block.voxels != 0])
+    if not (np.isfinite(values).all() and (values % 1 == 0).all() and (values > 0).all()):
+        raise InputError("The mask holds fractions or negative values, so it is an image and not a label map.")
+    refuse_past(MAX_STRUCTURES, len(values), "The mask", "labels")
+    ranks = np.searchsorted(values, block.voxels, side="right")
+    structures = {}
+    for rank, part in enumerate(ndimage.find_objects(ranks) if len(values) else (), 1):
+        window = tuple(
+            slice(at.start + inner.start, at.start + inner.stop) for at, inner in zip(block.window, part, strict=True)
+        )
+        label = int(values[rank - 1])
+        structures[label] = Structure(
+            name if len(values) == 1 else f"{name} {label}",
+            Block(ranks[part] == rank, window, image.grid),
+            "ORGAN" if "heart" in name.casefold() else "GTV",
+            f"Exported by PETSeg {petseg.__version__} from {origin}",
+            image.source,
+        )
+    return structures
+
+
+def _from_folder(folder: Path) -> list[Structure]:
+    """Return the masks as they now stand, with the names, methods and source that the result recorded."""
+    is_heart = (folder / "heart.nii.gz").exists()
+    stored = read_result(folder, "heart" if is_heart else "lesion")
+    masks = _from_file(folder / ("heart.nii.gz" if is_heart else "mask.nii.gz"))
+    try:
+        items = {1: stored | {"name": "Heart"}} if is_heart else {item["label"]: item for item in stored["lesions"]}
+        structures = []
+        for label, structure in masks.items():
+            structure = replace(structure, source=Source(**stored["source"]))
+            if item := items.get(label):
+                edited = item.get("edited") or not np.isclose(item["volume_ml"], structure.mask.volume_ml, 1e-4)
+                rule, version = item.get("contour_rule", ""), stored["petseg_version"]
+                method = describe_method(item["method"], rule, edited=edited, version=version)
+                structure = replace(structure, name=item["name"], method=method)
+            structures.append(structure)
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{folder / RESULT_FILE} is damaged.") from error
+    return structures

@@ -1,0 +1,87 @@
+"""Bringing structures onto the series that they are exported on, if they belong there."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from petseg.base.errors import InputError
+from petseg.base.export_files import MARGIN_TYPES
+from petseg.base.margin import with_margin
+from petseg.base.progress import Progress, no_progress
+from petseg.base.resampling import carry_mask
+from petseg.base.structure import MAX_NAME_LENGTH, Structure, cut_text
+from petseg.base.volume import Volume
+from petseg.dicom.folder import parse_file, quiet_pydicom
+from petseg.dicom.reference import Reference
+from petseg.dicom.registration import read_registration
+from petseg.dicom.series import find_series
+from petseg.dicom.stack import stack_series
+from petseg.files.transforms import read_transform
+
+Transform = str | Path | np.ndarray
+"""An ITK transform file, a DICOM registration, or a 4 × 4 matrix from the mask's LPS points to the reference's."""
+
+
+def read_reference(
+    path: str | Path, *, series: str | int | None = None, frame: int | None = None, progress: Progress = no_progress
+) -> Reference:
+    """Read the headers of the CT in a folder or, if it has none, of the PET. A 4D series needs a `frame`."""
+    with quiet_pydicom():
+        return Reference(stack_series(find_series(Path(path), "ct", series, progress)).one_frame(frame))
+
+
+def place_structure(
+    structure: Structure, reference: Reference, transform: Transform | None = None, *, same_frame: bool = False
+) -> Structure:
+    """Return the structure on the reference's grid. It is whole even where it reaches past that grid."""
+    if reference.is_other_patient(structure.source.patient_id):
+        raise InputError("The reference series belongs to another patient than the scan that the mask was drawn on.")
+    own_frame, target_frame = structure.source.frame_of_reference_uid, reference.source.frame_of_reference_uid
+    grid = structure.mask.own_grid
+    if transform is not None:
+        grid = grid.transformed(_matrix(transform, own_frame, target_frame))
+    elif own_frame and own_frame != target_frame:
+        raise InputError(
+            "The mask's scan and the reference have different frames of reference, so their coordinates are unrelated; "
+            "register them and give the transform or DICOM registration (--transform)."
+        )
+    elif not (own_frame or same_frame or structure.mask.grid.upright.grid.matches(reference.grid.upright.grid)):
+        raise InputError(
+            "The mask has no frame of reference and is not on the reference's grid; give a transform (--transform), "
+            "or confirm that the two share their coordinates (--same-frame)."
+        )
+    return replace(
+        structure, mask=carry_mask(Volume(structure.mask.voxels, grid), reference.grid), source=reference.source
+    )
+
+
+def margin_structure(structure: Structure, margin_mm: float, roi_type: str) -> Structure:
+    """Return a second structure: the first with a margin all round."""
+    if roi_type not in MARGIN_TYPES:
+        raise InputError(f"A margin makes a {' or '.join(MARGIN_TYPES)}, not a {roi_type}.")
+    is_target = structure.name[:3].upper() in ("GTV", *MARGIN_TYPES)
+    name = roi_type + structure.name[3:] if is_target else f"{roi_type} {structure.name}"
+    method = f"{margin_mm:g} mm margin round {structure.name}; {structure.method}"
+    mask = with_margin(structure.mask, margin_mm)
+    return Structure(cut_text(name, MAX_NAME_LENGTH), mask, roi_type, method, structure.source)
+
+
+def refuse_empty(structures: Sequence[Structure]) -> None:
+    if not structures:
+        raise InputError("There is nothing to export: the mask is empty.")
+    for structure in structures:
+        if not structure.mask.voxels.any():
+            raise InputError(f"{structure.name} is empty, so it cannot be exported.")
+
+
+def _matrix(transform: Transform, from_uid: str, to_uid: str) -> np.ndarray:
+    if isinstance(transform, np.ndarray):
+        if transform.shape != (4, 4):
+            raise InputError(f"A transform's matrix must be 4 × 4, but has shape {transform.shape}.")
+        return transform
+    if not (path := Path(transform)).is_file():
+        raise InputError(f"There is no file {path}.")
+    with quiet_pydicom():
+        return read_transform(path) if parse_file(path) is None else read_registration(path, from_uid, to_uid)
