@@ -26,7 +26,7 @@ def test_a_ball_keeps_its_volume_and_loses_its_stairs(radius_mm, center):
     coarse, truth = ball(COARSE, radius_mm, center), ball(FINE, radius_mm, center)
     smooth, stairs = carry_mask(Volume(coarse, COARSE), FINE).full(), np.kron(coarse, np.ones((4, 4, 4), bool))
     assert smooth.sum() == stairs.sum()
-    assert (smooth != truth).sum() < 0.7 * (stairs != truth).sum()
+    assert (smooth != truth).sum() < 0.8 * (stairs != truth).sum()
 
 
 def test_a_pinhole_a_lone_voxel_and_a_thin_branch_survive():

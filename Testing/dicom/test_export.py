@@ -95,10 +95,11 @@ def test_dciodvfy_finds_no_error(ct, exported):
 def test_plastimatch_and_the_polygons_own_area_agree(exported, tmp_path):
     out, report = exported
     run("plastimatch", "convert", "--input", out / "rs.dcm", "--fixed", out / "m.nrrd", "--output-prefix", tmp_path)
-    theirs = {path.stem: read_image(path).voxels for path in tmp_path.glob("*.mha")}
-    assert np.array_equal(theirs["GTV 1"], awkward())
+    assert np.array_equal(read_image(tmp_path / "GTV 1.mha").voxels, awkward())
+    # It names its files in Latin-1, which SimpleITK cannot open.
+    theirs = [read_image(path.replace(tmp_path / "next.mha")).voxels for path in list(tmp_path.iterdir())]
     ours = [each.files[0].volume_ml for each in report.structures]
-    assert sorted(mask.sum() * CT_GRID.voxel_ml for mask in theirs.values()) == pytest.approx(sorted(ours))
+    assert sorted(mask.sum() * CT_GRID.voxel_ml for mask in theirs) == pytest.approx(sorted(ours))
     assert [polygon_volume_ml(roi, 2) for roi in pydicom.dcmread(out / "rs.dcm").ROIContourSequence] == pytest.approx(
         ours
     )
@@ -153,6 +154,18 @@ def test_other_kinds_of_reference(tmp_path, kind):
     for path in files.values():
         assert np.array_equal(read_structures(path, tmp_path)["GTV 1"].voxels, awkward(grid))
         assert dicom_errors(path) == set()
+
+
+@pytest.mark.filterwarnings("ignore:Invalid value")
+def test_what_an_anonymiser_left_invalid_is_copied_as_it_is(tmp_path):
+    save(ct_series(PatientSex="U", PatientBirthDate="00000000", PatientName="Müller^Jörg"), tmp_path)
+    export_structures(structure(awkward()), tmp_path, rtstruct=tmp_path / "rs.dcm", seg=tmp_path / "seg.dcm")
+    for written in map(pydicom.dcmread, tmp_path.glob("*.dcm")):
+        assert (written.PatientSex, written.PatientName, written.SpecificCharacterSet) == (
+            "U",
+            "Müller^Jörg",
+            "ISO_IR 100",
+        )
 
 
 def test_a_ct_that_changes_its_step_gets_contours_on_its_own_slices(tmp_path):

@@ -1,5 +1,6 @@
 """Finding and parsing the DICOM files that a path stands for."""
 
+import logging
 import os
 import warnings
 from collections.abc import Collection, Iterator, Sequence
@@ -8,22 +9,30 @@ from pathlib import Path
 
 import pydicom
 from pydicom import Dataset, FileDataset
+from pydicom.dataelem import RawDataElement
 from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
 from petseg.base.errors import InputError
 from petseg.base.limits import refuse_past
 from petseg.base.progress import Progress, no_progress
+from petseg.dicom.tags import Tags
 
 MAX_FILES = 200_000  # A total-body dynamic scan has about 60,000.
 _DEFER_BYTES = 2**16  # Larger pixel data stays on disk until its series is chosen.
+_UNDEFINED, _CONTOUR_DATA = 0xFFFFFFFF, 0x30060050
 _BARE_STARTS = (b"\x02\x00", b"\x08\x00")  # A file without a preamble opens with one of these groups.
 
 
 @contextmanager
 def quiet_pydicom() -> Iterator[None]:
     """Silence warnings about non-conforming values: most exports have some, and the warnings quote patient data."""
-    with warnings.catch_warnings(action="ignore"):
-        yield
+    logger = logging.getLogger("pydicom")
+    propagated, logger.propagate = logger.propagate, False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logger.propagate = propagated
 
 
 def files_under(folder: Path) -> list[Path]:
@@ -40,7 +49,7 @@ def files_under(folder: Path) -> list[Path]:
     return sorted(files)
 
 
-def parse_file(path: Path) -> FileDataset | None:
+def parse_file(path: Path, defer_bytes: int | None = _DEFER_BYTES) -> FileDataset | None:
     """Return a file's dataset, or None if it is not DICOM. One too damaged to parse comes back empty."""
     try:
         if not path.is_file():
@@ -53,7 +62,7 @@ def parse_file(path: Path) -> FileDataset | None:
     if not has_preamble and not start.startswith(_BARE_STARTS):
         return None
     try:
-        dataset = pydicom.dcmread(path, defer_size=_DEFER_BYTES, force=True)
+        dataset = pydicom.dcmread(path, defer_size=defer_bytes, force=True)
     except Exception:  # pydicom raises many kinds for damaged bytes.
         return FileDataset(path, Dataset()) if has_preamble else None
     if "TransferSyntaxUID" not in dataset.file_meta:
@@ -76,7 +85,23 @@ def read_object(path: Path, sop_classes: Collection[str], kind: str) -> FileData
     """Return one file that must be of a kind, such as "an RT structure set"."""
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
-    dataset = parse_file(path)
-    if dataset is None or dataset.get("SOPClassUID") not in sop_classes:
+    dataset = parse_file(path, None)
+    if dataset is None or Tags((dataset,)).text("SOPClassUID") not in sop_classes:
         raise InputError(f"{path} is not {kind}.")
+    try:
+        _parse_all(dataset)
+    except Exception as error:
+        raise InputError(f"{path} is cut short or damaged.") from error
     return dataset
+
+
+def _parse_all(dataset: Dataset) -> None:
+    """Parse what pydicom has put off, which is where damage shows. Contours stay bytes, as a number each is slow."""
+    for raw in list(dataset.values()):
+        if isinstance(raw, RawDataElement) and raw.length != _UNDEFINED and len(raw.value or b"") < raw.length:
+            raise EOFError
+        if raw.tag == _CONTOUR_DATA:
+            dataset.add_new(raw.tag, "OB", raw.value)
+        elif not raw.tag.is_private and dataset[raw.tag].VR == "SQ":
+            for nested in dataset[raw.tag].value:
+                _parse_all(nested)

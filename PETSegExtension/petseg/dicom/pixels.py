@@ -10,6 +10,7 @@ from pydicom.uid import (
     ExplicitVRLittleEndian,
     ImplicitVRLittleEndian,
     MultiFrameGrayscaleWordSecondaryCaptureImageStorage,
+    UncompressedTransferSyntaxes,
     generate_uid,
 )
 
@@ -120,7 +121,7 @@ def _rescale(plane: Plane) -> tuple[float, float]:
 
 def decode_file(plane: Plane) -> np.ndarray:
     """Return the stored values of the slice's whole file, as [frame, j, i]. MONOCHROME1 is only a display hint."""
-    dataset, frames = plane.dataset, int(plane.number("NumberOfFrames") or 1)
+    dataset, frames = plane.dataset, len(plane.items("PerFrameFunctionalGroupsSequence")) or 1
     syntax = dataset.file_meta.TransferSyntaxUID
     try:
         if syntax in (ImplicitVRLittleEndian, ExplicitVRLittleEndian) and plane.number("BitsStored") == 16:
@@ -130,8 +131,8 @@ def decode_file(plane: Plane) -> np.ndarray:
             stored = _decode_any(dataset)
         return stored.reshape(frames, *plane.shape)
     except Exception as error:  # Each decoder has its own kinds.
-        problem = f"is damaged, or uses a compression that cannot be read ({syntax.name})"
-        raise InputError(f"{plane.path} {problem if syntax.is_compressed else 'is cut short or damaged'}.") from error
+        compression = "" if syntax in UncompressedTransferSyntaxes else ", or its compression cannot be read"
+        raise InputError(f"{plane.path} is cut short or damaged{compression}.") from error
 
 
 def _decode_any(dataset: FileDataset) -> np.ndarray:

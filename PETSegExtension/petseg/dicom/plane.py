@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset, FileDataset
+from pydicom.datadict import keyword_dict
 
 from petseg.dicom.tags import Tags
 
@@ -55,10 +56,11 @@ class Plane(Tags):
 def planes_of(dataset: FileDataset) -> list[Plane]:
     if "PerFrameFunctionalGroupsSequence" not in dataset:
         return [Plane((dataset,), dataset)]
-    shared = [layer for groups in dataset.get("SharedFunctionalGroupsSequence") or () for layer in _layers(groups)]
+    tags = Tags((dataset,))
+    shared = [layer for groups in tags.items("SharedFunctionalGroupsSequence") for layer in _layers(groups)]
     return [
         Plane((*_layers(groups), *shared, dataset), dataset, index)
-        for index, groups in enumerate(dataset.PerFrameFunctionalGroupsSequence)
+        for index, groups in enumerate(tags.items("PerFrameFunctionalGroupsSequence"))
     ]
 
 
@@ -73,9 +75,10 @@ def acquisition_start(tags: Tags) -> datetime | None:
 
 
 def duration_s(tags: Tags) -> float | None:
-    duration_ms = tags.positive("ActualFrameDuration") or tags.positive("FrameAcquisitionDuration")
+    duration_ms = tags.positive("FrameAcquisitionDuration") or tags.positive("ActualFrameDuration")
     return duration_ms and duration_ms / 1000
 
 
-def _layers(groups: Dataset) -> list[Dataset]:
-    return [*(group.value[0] for group in groups if group.VR == "SQ" and group.value), groups]
+def _layers(groups: Tags) -> list[Dataset]:
+    keywords = [keyword for keyword in groups.layers[0].dir("Sequence") if keyword in keyword_dict]
+    return [*(layer for keyword in keywords for layer in groups.item(keyword).layers), *groups.layers]

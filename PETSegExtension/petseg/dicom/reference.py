@@ -19,16 +19,14 @@ from petseg.dicom.plane import Plane
 from petseg.dicom.source import header_source
 from petseg.dicom.stack import Stack
 from petseg.dicom.tags import tag_name
+from petseg.dicom.writing import item
 
 _COPIED_EVEN_IF_EMPTY = (
     *("PatientName", "PatientID", "PatientBirthDate", "PatientSex", "PositionReferenceIndicator"),
     *("StudyInstanceUID", "StudyDate", "StudyTime", "StudyID", "AccessionNumber", "ReferringPhysicianName"),
     "FrameOfReferenceUID",
 )
-_COPIED_IF_PRESENT = (
-    *("IssuerOfPatientID", "StudyDescription", "PatientAge", "PatientSize", "PatientWeight"),
-    *("PatientIdentityRemoved", "DeidentificationMethod"),
-)
+_COPIED_IF_PRESENT = ("IssuerOfPatientID", "StudyDescription", "PatientIdentityRemoved", "DeidentificationMethod")
 _ON_SLICE_STEPS = 0.1  # How near to a slice a contour that was drawn on it lies, after rounding.
 
 
@@ -70,15 +68,10 @@ class Reference:
 
     def header(self) -> Dataset:
         """Return a new dataset with the patient, study and frame of reference."""
-        header, original = Dataset(), self.stack.first.dataset
-        for keyword in _COPIED_EVEN_IF_EMPTY + _COPIED_IF_PRESENT:
-            if (value := original.get(keyword)) or keyword in _COPIED_EVEN_IF_EMPTY:
-                setattr(header, keyword, str(value) if value else None)
-        if "DeidentificationMethod" in header:
-            header.DeidentificationMethod = original.DeidentificationMethod
-        else:
-            header.pop("PatientIdentityRemoved", None)  # It may not stand without the method.
-        return header
+        texts = {keyword: self.stack.first.text(keyword) for keyword in _COPIED_EVEN_IF_EMPTY + _COPIED_IF_PRESENT}
+        if not texts["DeidentificationMethod"]:
+            del texts["PatientIdentityRemoved"]  # It may not stand without the method.
+        return item(**{keyword: text for keyword, text in texts.items() if text or keyword in _COPIED_EVEN_IF_EMPTY})
 
     def is_other_patient(self, patient_id: str) -> bool:
         ids = patient_id.casefold(), self.source.patient_id.casefold()

@@ -63,12 +63,6 @@ def rtstruct_to_extend(path: Path, reference: Reference) -> Dataset:
     }
     if series_uids and reference.source.series_uid not in series_uids:
         raise InputError(f"{path} was drawn on another series than the reference, so nothing can be appended to it.")
-    # Contours are not text to be decoded, and keep their bytes.
-    for roi in dataset.get("ROIContourSequence") or ():
-        for contour in roi.get("ContourSequence") or ():
-            if "ContourData" in contour:
-                contour.add_new("ContourData", "OB", contour.get_item("ContourData").value)
-    dataset.decode()
     dataset.PredecessorStructureSetSequence = [
         item(ReferencedSOPClassUID=dataset.SOPClassUID, ReferencedSOPInstanceUID=dataset.get("SOPInstanceUID"))
     ]
@@ -115,7 +109,7 @@ def write_rtstruct(dataset: Dataset, structures: Sequence[Structure], reference:
         )
     now = datetime.now()
     for event in ("InstanceCreation", "Series", "StructureSet"):
-        dataset.update({f"{event}Date": f"{now:%Y%m%d}", f"{event}Time": f"{now:%H%M%S}"})
+        dataset.update(item(**{f"{event}Date": f"{now:%Y%m%d}", f"{event}Time": f"{now:%H%M%S}"}))
     dataset.SOPInstanceUID, dataset.SeriesInstanceUID = generate_uid(None), generate_uid(None)
     dataset.ApprovalStatus = "UNAPPROVED"
     save(dataset, path, ImplicitVRLittleEndian)  # Explicit VR cannot hold a long contour of an appended-to set.

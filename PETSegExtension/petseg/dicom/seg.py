@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import highdicom as hd
 import numpy as np
@@ -65,6 +66,7 @@ def write_seg(structures: Sequence[Structure], reference: Reference, path: Path)
         item(ReferencedSOPClassUID=first.text("SOPClassUID"), ReferencedSOPInstanceUID=uid)
         for uid in dict.fromkeys(plane.text("SOPInstanceUID") for plane in reference.slices)
     ]
+    segmentation.update(reference.header())
     segmentation.setdefault("ContentCreatorName", None)
     save(segmentation, path, ExplicitVRLittleEndian)
 
@@ -98,7 +100,7 @@ def read_seg(path: Path, reference: Reference) -> list[Structure]:
 
 def _pixels(structures: Sequence[Structure], cuts: list[dict[Plane, np.ndarray]], planes: list[Plane]) -> np.ndarray:
     """Return a label map or, only if structures overlap, a layer for each, which takes that much more memory."""
-    places = [
+    places: list[tuple[int, Any, np.ndarray]] = [
         (layer, (k, *structure.mask.window[1:]), cuts[layer][plane])
         for layer, structure in enumerate(structures)
         for k, plane in enumerate(planes)
@@ -117,10 +119,20 @@ def _pixels(structures: Sequence[Structure], cuts: list[dict[Plane, np.ndarray]]
 
 
 def _source_image(plane: Plane, reference: Reference) -> Dataset:
-    """Return just the header that highdicom needs, complete even where the scanner's is not."""
-    image = reference.header()
-    for keyword in ("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "Modality", "Rows", "Columns"):
-        setattr(image, keyword, plane.dataset.get(keyword))
+    """Return just the header that highdicom needs. The patient is left blank, as it refuses an invalid sex or date."""
+    image = item(**dict.fromkeys(reference.header().dir()))
+    for keyword in (
+        "SOPClassUID",
+        "SOPInstanceUID",
+        "SeriesInstanceUID",
+        "StudyInstanceUID",
+        "FrameOfReferenceUID",
+        "Modality",
+    ):
+        setattr(image, keyword, plane.text(keyword))
+    image.Rows, image.Columns = plane.shape
+    if image.SOPClassUID.type != "SOP Class":
+        raise InputError("The reference series is not of a standard SOP class, so a SEG cannot refer to it.")
     if plane.frame_index is None:
         image.ImagePositionPatient, image.ImageOrientationPatient = list(plane.position_lps), list(plane.cosines)
         image.PixelSpacing, image.SliceThickness = list(plane.pixel_spacing_mm), float(reference.grid.spacing_mm[0])

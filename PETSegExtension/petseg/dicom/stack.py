@@ -128,9 +128,11 @@ def _slice_indices(
     steps, even = np.diff(heights), np.arange(len(heights))
     if np.abs(heights / steps.mean() - even).max() <= _EVEN_STEPS:
         return even.astype(float), ()
-    # A CT may change its step on purpose, but then keeps the new one for a while.
-    padded = np.pad(steps, 1)
-    gaps = steps > 1.5 * (steps.min() if must_be_even else np.maximum(padded[:-2], padded[2:]))
+    from scipy import ndimage
+
+    # A CT may change its step on purpose, but then keeps the new one for three slices or more.
+    lasting = 0 if must_be_even else ndimage.grey_opening(steps, 3, mode="constant")
+    gaps = steps > 1.5 * np.maximum(lasting, steps.min())
     if gaps.any():
         index = int(gaps.argmax())
         raise InputError(

@@ -10,6 +10,7 @@ from datetime import datetime, time, timedelta
 from pydicom import Dataset
 from pydicom.datadict import dictionary_VR, keyword_dict
 from pydicom.multival import MultiValue
+from pydicom.sequence import Sequence
 from pydicom.tag import BaseTag
 
 _ASCII_VRS = frozenset(("CS", "DA", "DS", "DT", "IS", "TM", "UI"))
@@ -27,10 +28,10 @@ class Tags:
         """Return a value as text, with a backslash between several."""
         tag = BaseTag(keyword_dict[keyword])
         for layer in self.layers:
-            if (element := layer.get_item(tag)) is not None:
+            if (element := layer.get_item(tag, keep_deferred=True)) is not None:
                 # Skipping pydicom's conversion and validation halves the time to read a series.
                 raw = isinstance(element.value, bytes) and dictionary_VR(tag) in _ASCII_VRS
-                if text := _as_text(element.value if raw else layer[tag].value):
+                if text := _as_text(element.value if raw else _value(layer, tag)):
                     return text
         return ""
 
@@ -47,7 +48,10 @@ class Tags:
 
     def items(self, keyword: str) -> list[Tags]:
         """Return the items of a sequence."""
-        return next(([Tags((item,)) for item in found] for layer in self.layers if (found := layer.get(keyword))), [])
+        values = (_value(layer, keyword_dict[keyword]) for layer in self.layers)
+        return [
+            Tags((item,)) for item in next((value for value in values if isinstance(value, Sequence) and value), ())
+        ]
 
     def item(self, keyword: str) -> Tags:
         return next(iter(self.items(keyword)), Tags(()))
@@ -55,11 +59,11 @@ class Tags:
     def private(self, group: int, offset: int, creator: str) -> str:
         """Return a vendor's value. Anonymisers often drop the creator, so an unclaimed first block counts too."""
         for layer in self.layers:
-            owners = {block: layer.get_item((group, block)) for block in range(0x10, 0x14)}
-            blocks = [block for block, owner in owners.items() if owner and _as_text(owner.value) == creator]
-            for block in blocks or [0x10] * (owners[0x10] is None):
-                if (tag := (group, block << 8 | offset)) in layer:
-                    return _as_text(layer[tag].value)
+            owners = {block: _as_text(_value(layer, group << 16 | block)) for block in range(0x10, 0x14)}
+            blocks = [block for block, owner in owners.items() if owner == creator]
+            for block in blocks or [0x10] * (not owners[0x10]):
+                if text := _as_text(_value(layer, group << 16 | block << 8 | offset)):
+                    return text
         return ""
 
     def moment(self, date_keyword: str, time_keyword: str) -> datetime | None:
@@ -108,6 +112,13 @@ def tag_name(keyword: str) -> str:
 
 def _zone_offset(zone: str) -> timedelta:
     return timedelta(hours=int(zone[:3]), minutes=int(zone[0] + zone[3:]))
+
+
+def _value(dataset: Dataset, tag: int) -> object:
+    try:
+        return dataset[tag].value
+    except Exception:  # Absent, or too malformed for pydicom, which raises many kinds.
+        return None
 
 
 def _as_text(value: object) -> str:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydicom import Dataset
 from pydicom.dataset import FileMetaDataset
+from pydicom.uid import UID
 
 from petseg.dicom.plane import Plane
 
@@ -14,7 +15,8 @@ _TEXT_VRS = ("SH", "LO", "ST", "LT", "UC", "UT", "PN")
 
 def item(**attributes: object) -> Dataset:
     dataset = Dataset()
-    dataset.update(attributes)
+    for keyword, value in attributes.items():
+        setattr(dataset, keyword, value)
     return dataset
 
 
@@ -27,7 +29,7 @@ def image_reference(plane: Plane) -> Dataset:
     return reference
 
 
-def save(dataset: Dataset, path: Path, transfer_syntax: str) -> None:
+def save(dataset: Dataset, path: Path, transfer_syntax: UID) -> None:
     """Write in Latin-1, the only character set that IHE-RO allows, or in UTF-8 if some text needs it."""
     text = "".join(str(element.value) for element in dataset.iterall() if element.VR in _TEXT_VRS)
     dataset.SpecificCharacterSet = "ISO_IR 100" if max(text) <= "\xff" else "ISO_IR 192"

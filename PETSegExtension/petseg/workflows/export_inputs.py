@@ -99,7 +99,7 @@ def _from_folder(folder: Path) -> list[Structure]:
         for label, structure in masks.items():
             structure = replace(structure, source=Source(**stored["source"]))
             if item := items.get(label):
-                edited = item.get("edited") or not np.isclose(item["volume_ml"], structure.mask.volume_ml, 1e-4)
+                edited = bool(item.get("edited")) or not np.isclose(item["volume_ml"], structure.mask.volume_ml, 1e-4)
                 rule, version = item.get("contour_rule", ""), stored["petseg_version"]
                 method = describe_method(item["method"], rule, edited=edited, version=version)
                 structure = replace(structure, name=item["name"], method=method)
