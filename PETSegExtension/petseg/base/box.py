@@ -28,6 +28,11 @@ def flip_ras_lps(points: ArrayLike) -> np.ndarray:
     return np.asarray(points, float) * (-1, -1, 1)
 
 
+def moved_points(matrix: np.ndarray, points: ArrayLike) -> np.ndarray:
+    """Return points, shaped (..., 3), taken through a 4 × 4 matrix."""
+    return np.asarray(points, float) @ matrix[:3, :3].T + matrix[:3, 3]
+
+
 def to_lps(points: ArrayLike, ras: bool) -> np.ndarray:
     """Return points that were given in RAS or in LPS as LPS."""
     return flip_ras_lps(points) if ras else np.asarray(points, float)
@@ -61,7 +66,7 @@ class Box:
         """Return the box moved, turned or scaled by a 4 × 4 matrix."""
         edges = np.array(self.axes) @ lps_to_lps[:3, :3].T
         stretch = np.linalg.norm(edges, axis=1)
-        center = lps_to_lps[:3, :3] @ self.center + lps_to_lps[:3, 3]
+        center = moved_points(lps_to_lps, self.center)
         return Box(as_point(center), as_point(stretch * self.size_mm), tuple(edges / stretch[:, None]))
 
     def grown(self, margin_mm: float) -> Box:

@@ -1,5 +1,6 @@
 """Options and output that several commands share."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,11 +18,12 @@ overwrite_option = click.option("--overwrite", is_flag=True, help="Replace earli
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """Yield a callback that draws a bar on a terminal once the work has taken a second."""
+    """Yield a callback that draws a bar: on a terminal after a second, and in a log once a minute."""
     from tqdm import tqdm
 
     layout = "{desc} {percentage:3.0f}% |{bar}| {remaining} left"
-    with tqdm(total=1, delay=1, leave=False, disable=None, bar_format=layout) as bar:
+    delay_s, interval_s = (1, 0.1) if sys.stderr.isatty() else (60, 60)
+    with tqdm(total=1, delay=delay_s, mininterval=interval_s, miniters=0, leave=False, bar_format=layout) as bar:
 
         def report(fraction: float, step: str) -> None:
             bar.set_description_str(step, refresh=False)

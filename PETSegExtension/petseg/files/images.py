@@ -24,12 +24,21 @@ def is_image_file(path: Path) -> bool:
     return path.name.lower().endswith(SUFFIXES) and not path.is_dir()
 
 
+def itk_path(path: Path) -> str:
+    """Return a path for SimpleITK, which aborts the whole process on a name that is not Unicode."""
+    try:
+        str(path).encode()
+    except UnicodeEncodeError as error:
+        raise InputError(f"The path {ascii(str(path))} is not valid Unicode; rename it.") from error
+    return str(path)
+
+
 def read_image(path: Path) -> Volume | Frames:
     """Read a 3D image as a `Volume` and a 4D one as `Frames`. The unit is known only if PETSeg wrote the file."""
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     reader = sitk.ImageFileReader()
-    reader.SetFileName(str(path))
+    reader.SetFileName(itk_path(path))
     if path.suffix.lower() in (".mha", ".mhd"):
         reader.SetImageIO("MetaImageIO")  # ITK does not know these suffixes in capitals.
     try:
@@ -72,10 +81,10 @@ def write_image(image: Volume | Frames, path: Path) -> None:
     if image.unit != units.UNKNOWN:
         itk_image.SetMetaData(_NOTES, _UNIT_PREFIX + image.unit)
     try:
-        sitk.WriteImage(itk_image, str(path), useCompression=True, compressionLevel=1)
+        sitk.WriteImage(itk_image, itk_path(path), useCompression=True, compressionLevel=1)
         # ITK does not notice a full disk under a NIfTI file.
         reader = sitk.ImageFileReader()
-        reader.SetFileName(str(path))
+        reader.SetFileName(itk_path(path))
         reader.ReadImageInformation()
         _check_header(reader, path)
     except (RuntimeError, EOFError) as error:

@@ -8,6 +8,7 @@ from pathlib import Path
 from petseg.base.errors import InputError
 
 RESULT_FILE = "result.json"
+SCRATCH_PREFIX = ".petseg-"
 
 
 def refuse_existing(paths: Collection[Path], *, overwrite: bool) -> None:
@@ -28,7 +29,7 @@ def staged_folder(folder: Path, *, overwrite: bool, replaces: Collection[str] = 
     """
     try:
         nearest = next(parent for parent in (folder.absolute(), *folder.absolute().parents) if parent.exists())
-        with tempfile.TemporaryDirectory(prefix=".petseg-", dir=nearest) as scratch:
+        with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=nearest) as scratch:
             yield Path(scratch)
             written = sorted(Path(scratch).iterdir(), key=lambda path: path.name == RESULT_FILE)
             names = {path.name for path in written}

@@ -37,14 +37,17 @@ class Posterior:
         np.exp(np.maximum(likelihood, floor, out=likelihood), out=likelihood)
         level = transition.astype(likelihood.dtype)[:, :, None] * likelihood
         level[:, :, 0] = initial * likelihood[:, 0]
+        self._length = level.shape[2]
         self._levels: list[tuple[np.ndarray, int]] = []
+        ones = np.ones(transition.size, level.dtype)
         while (count := level.shape[2]) > 1:
             pairs = count // 2
             self._levels.append((level, pairs))
             above = np.empty((*level.shape[:2], count - pairs), level.dtype)
             np.einsum("amn,mbn->abn", level[..., :pairs], level[..., pairs : 2 * pairs], out=above[..., :pairs])
-            above[..., pairs:] = level[..., 2 * pairs :]
-            above /= above.sum(axis=(0, 1))
+            if count % 2:
+                above[..., -1] = level[..., -1]
+            above /= ones @ above.reshape(ones.size, -1)
             level = above
         self._last = level[0]  # Every row is the same, since nothing comes before the first site.
 
@@ -64,26 +67,33 @@ class Posterior:
 
         Given the states at both ends of a stretch, the state at its middle is independent of the rest of the chain.
         """
-        states = len(self._last)
-        before, after = np.zeros(1, np.intp), _choose(self._last.copy(), random)
+        states, length = len(self._last), self._length
+        uniforms = random.random(length, self._last.dtype)
+        running_sum = np.tri(states, dtype=self._last.dtype)
+
+        def choose(weights: np.ndarray, chances: np.ndarray, out: np.ndarray) -> None:
+            sums = running_sum @ weights
+            out[:] = np.add.reduce(sums[:-1] <= chances * sums[-1], 0, np.uint8)
+
+        # A level's stretches are entered from the states at the front of `before`, and end in those at the back of
+        # `after`.
+        before, after = np.zeros(length, np.intp), np.empty(length, np.intp)
+        choose(self._last, uniforms[-1:], after[-1:])
+        sites, rows = np.arange(length // 2), np.arange(states)[:, None]
         for level, pairs in reversed(self._levels):
-            count, flat = level.shape[2], level.ravel()
-            sites, rows = np.arange(pairs), count * np.arange(states)[:, None]
-            weights = flat.take(rows + (before[:pairs] * (states * count) + sites))
-            weights *= flat.take(rows * states + pairs + (after[:pairs] * count + sites))
-            middle = _choose(weights, random)
-            before, after = np.concatenate([before[:pairs], middle, before[pairs:]]), np.concatenate([middle, after])
+            count = level.shape[2]
+            start, stop = length - count, length - count + pairs
+            weights = level.take(rows * count + (before[:pairs] * (states * count) + sites[:pairs]))
+            weights *= level.take(
+                rows * (states * count) + (after[stop : stop + pairs] * count + sites[:pairs] + pairs)
+            )
+            choose(weights, uniforms[start:stop], after[start:stop])
+            if count % 2:
+                before[count - 1] = before[pairs]
+            before[pairs : 2 * pairs] = after[start:stop]
         return before, after
 
 
 def _normalised(weights: np.ndarray) -> np.ndarray:
     weights /= weights.sum(axis=0)
     return weights
-
-
-def _choose(weights: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Draw a row for each column, in proportion to the weights, which are overwritten."""
-    for row in range(1, len(weights)):
-        weights[row] += weights[row - 1]
-    target = random.random(weights.shape[1], weights.dtype) * weights[-1]
-    return (weights[:-1] <= target).sum(axis=0, dtype=np.uint8).astype(np.intp)

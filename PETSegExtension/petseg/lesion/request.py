@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from petseg.base.box import Box, Point, as_point
+import numpy as np
+
+from petseg.base.box import Box, Point, as_point, moved_points
 from petseg.lesion.settings import Settings
 
 
@@ -20,6 +22,20 @@ class LesionRequest:
     """Points on hot neighbours. Each takes away all that lies on its side of the valley in uptake."""
     seed: Point | None = None
     """A point on the lesion. Thresholds grow from the top of its hill, and `not_this` points compete with it."""
+
+    def transformed(self, lps_to_lps: np.ndarray) -> LesionRequest:
+        """Return the request for a scan that was moved by a 4 × 4 matrix."""
+
+        def moved(point: Point) -> Point:
+            return as_point(moved_points(lps_to_lps, point))
+
+        return replace(
+            self,
+            box=self.box.transformed(lps_to_lps),
+            excluded=tuple(box.transformed(lps_to_lps) for box in self.excluded),
+            not_this=tuple(map(moved, self.not_this)),
+            seed=moved(self.seed) if self.seed else None,
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -12,12 +12,14 @@ from petseg.base.block import Block
 from petseg.base.errors import Flag
 from petseg.base.source import Source
 from petseg.lesion.request import LesionRequest
+from petseg.lesion.settings import Settings
 from petseg.measures.uptake import Uptake
 
 if TYPE_CHECKING:
     from petseg.measures.shape import Shape
 
 NO_LESION = Flag("no_lesion", "No lesion found.")
+BY_HAND = "drawn by hand"
 _STORED = ("contour_rule", "metabolic_rule", "learned_prior", "edited")
 
 
@@ -49,6 +51,11 @@ class Lesion:
         return self.uptake is not None
 
     @property
+    def method(self) -> str:
+        """The request's method, or `BY_HAND` if none was run."""
+        return BY_HAND if self.contour_rule == BY_HAND else self.request.settings.method
+
+    @property
     def mask(self) -> np.ndarray:
         """The contour as uint8 on the whole scan."""
         return self.contour.full()
@@ -67,6 +74,8 @@ class Lesion:
     def to_dict(self) -> dict[str, Any]:
         """Return, ready for JSON, all that the regions and the scan cannot tell."""
         how = {name: getattr(self, name) for name in _STORED}
+        if self.method == BY_HAND:
+            how |= {"method": BY_HAND, "parameters": {}}
         return self.request.to_dict() | how | {"flags": [asdict(flag) for flag in self.flags]}
 
     @classmethod
@@ -75,4 +84,7 @@ class Lesion:
     ) -> Lesion:
         how = {name: stored[name] for name in _STORED}
         flags = tuple(Flag(**flag) for flag in stored["flags"])
-        return cls(LesionRequest.from_dict(stored), contour, metabolic, uptake, unit, source, flags=flags, **how)
+        request = LesionRequest.from_dict(
+            stored | {"method": Settings.method} if stored["method"] == BY_HAND else stored
+        )
+        return cls(request, contour, metabolic, uptake, unit, source, flags=flags, **how)

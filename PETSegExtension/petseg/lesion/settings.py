@@ -11,6 +11,7 @@ from petseg.base.errors import InputError
 class Method:
     label: str
     help: str
+    needs_suv: bool = False
 
 
 METHODS = {
@@ -20,12 +21,12 @@ METHODS = {
     "t42": Method("42 % of maximum", "Voxels at or above 42 % of the box's maximum."),
     "t50": Method("50 % of maximum", "Voxels at or above 50 % of the box's maximum."),
     "percent": Method("Chosen % of maximum", "Voxels at or above a chosen percentage of the box's maximum."),
-    "suv2.5": Method("SUV 2.5", "Voxels at or above SUVbw 2.5."),
-    "suv4": Method("SUV 4", "Voxels at or above SUVbw 4, as in lymphoma trials."),
+    "suv2.5": Method("SUV 2.5", "Voxels at or above SUVbw 2.5.", True),
+    "suv4": Method("SUV 4", "Voxels at or above SUVbw 4, as in lymphoma trials.", True),
     "a50": Method("A50", "Voxels at or above halfway from the local background to the peak."),
     "nestle": Method("Nestle", "Voxels at or above the background plus β times the mean of the hottest part."),
-    "mv2": Method("Majority vote 2", "Voxels in at least two of: 41 % of maximum, A50, SUV 2.5 and SUV 4."),
-    "mv3": Method("Majority vote 3", "Voxels in at least three of: 41 % of maximum, A50, SUV 2.5 and SUV 4."),
+    "mv2": Method("Majority vote 2", "Voxels in at least two of: 41 % of maximum, A50, SUV 2.5 and SUV 4.", True),
+    "mv3": Method("Majority vote 3", "Voxels in at least three of: 41 % of maximum, A50, SUV 2.5 and SUV 4.", True),
 }
 
 

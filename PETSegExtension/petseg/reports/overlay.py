@@ -47,15 +47,17 @@ def three_planes(
     `black_white` gives the values shown as black and as white; PET is read with the high value first.
     Outlines follow the voxels' edges, so they show exactly what was measured.
     """
-    along = (np.arange(pixels) - (pixels - 1) / 2) * field_mm / pixels
     picture = Image.new("RGB", (3 * pixels + 2 * _GAP_PIXELS, pixels), _INK)
     for column, (name, right, down, letters) in enumerate(_VIEWS):
-        points = np.asarray(center_lps) + along[:, None, None] * down + along[None, :, None] * right
-        window = volume.grid.window_around(points[:: pixels - 1, :: pixels - 1])
-        part = volume.crop(window)
-        rgb = _grey(_sampled(part.voxels, part.grid, points, order=1), black_white)
+        steps = np.array([down, right]) * field_mm / pixels
+        plane = np.vstack([np.asarray(center_lps) - steps.sum(axis=0) * (pixels - 1) / 2, steps])
+        rgb = _grey(_sampled(volume.voxels, volume.grid, plane, pixels, order=1), black_white)
         for outline in outlines:
-            _trace(rgb, _sampled(outline.region.voxels, outline.region.own_grid, points, order=0) > 0, outline.colour)
+            _trace(
+                rgb,
+                _sampled(outline.region.voxels, outline.region.own_grid, plane, pixels, order=0) > 0,
+                outline.colour,
+            )
         picture.paste(_labelled(rgb, name, letters), (column * (pixels + _GAP_PIXELS), 0))
     return picture
 
@@ -117,11 +119,19 @@ def stacked(pictures: Sequence[Image.Image]) -> Image.Image:
     return page
 
 
-def _sampled(voxels: np.ndarray, grid: Grid, points_lps: np.ndarray, *, order: int) -> np.ndarray:
-    values, within = np.full(points_lps.shape[:-1], np.nan), grid.contains(points_lps)
+def _sampled(voxels: np.ndarray, grid: Grid, plane: np.ndarray, pixels: int, *, order: int) -> np.ndarray:
+    """Return the values on a plane, given its first pixel and its steps down and right; NaN off the grid."""
+    first, down, right = grid.index_of(plane[0] + np.vstack([np.zeros(3), plane[1:]]))
+    steps = np.arange(pixels)
+    index = (
+        first[:, None, None] + (down - first)[:, None, None] * steps[:, None] + (right - first)[:, None, None] * steps
+    )
+    within = np.logical_and.reduce(
+        [(each >= -0.5) & (each < n - 0.5) for each, n in zip(index, grid.shape, strict=True)]
+    )
+    values = np.full((pixels, pixels), np.nan, np.float32)
     if within.any():
-        index = grid.index_of(points_lps[within]).T
-        values[within] = ndimage.map_coordinates(voxels, index, float, order=order, mode="nearest")
+        values[within] = ndimage.map_coordinates(voxels, index[:, within], np.float32, order=order, mode="nearest")
     return values
 
 
@@ -133,7 +143,9 @@ def _grey(values: np.ndarray, black_white: tuple[float, float]) -> np.ndarray:
 
 
 def _trace(rgb: np.ndarray, mask: np.ndarray, colour: Colour) -> None:
-    rgb[ndimage.binary_dilation(mask) & ~ndimage.binary_erosion(mask, border_value=1)] = colour
+    """Colour the pixels on both sides of the mask's edge."""
+    across_rows, across_columns = mask[1:] != mask[:-1], mask[:, 1:] != mask[:, :-1]
+    rgb[1:][across_rows] = rgb[:-1][across_rows] = rgb[:, 1:][across_columns] = rgb[:, :-1][across_columns] = colour
 
 
 def _labelled(rgb: np.ndarray, name: str, letters: str) -> Image.Image:

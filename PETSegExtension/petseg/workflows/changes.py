@@ -53,7 +53,7 @@ def changes_between(baseline: Findings, follow_up: Findings, left: Sequence[Site
 
 
 def _methods(findings: Findings) -> list[str]:
-    return sorted({f"{each.request.settings.method}: {each.metabolic_rule}" for each in findings.lesions})
+    return sorted({f"{each.method}: {each.metabolic_rule}" for each in findings.lesions})
 
 
 def _change(label: str, unit: str, before: float | None, after: float | None, refusal: str) -> Change:

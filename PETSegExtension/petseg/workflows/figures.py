@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from petseg.base import units
-from petseg.lesion.result import Lesion
+from petseg.lesion.result import BY_HAND, Lesion
 from petseg.measures.lean import as_sul, sul_unit
 from petseg.reports.columns import Column, lesion_columns
 
@@ -34,13 +34,15 @@ def figure_cells(figures: Mapping[str, Any]) -> dict[str, Any]:
 
 def figure_rules(lesion: Lesion) -> dict[str, str]:
     """Return the rule of the region that each uptake figure was measured in."""
-    edited = ", edited by hand" if lesion.edited else ""
+    edited = ", edited by hand" if lesion.edited and lesion.method != BY_HAND else ""
     contour, metabolic = lesion.contour_rule + edited, lesion.metabolic_rule + edited
     return dict.fromkeys(("volume_ml", "max", "peak"), contour) | dict.fromkeys(("mtv_ml", "mean", "tlg"), metabolic)
 
 
 def method_description(lesion: Lesion) -> str:
     """Return the method with its parameters, and whether a learned prior or a hand took part."""
+    if lesion.method == BY_HAND:
+        return BY_HAND
     settings = lesion.request.settings
     details = [f"{name} {value:g}" for name, value in settings.parameters().items()]
     details += ["learned prior used"] * lesion.learned_prior + ["edited by hand"] * lesion.edited

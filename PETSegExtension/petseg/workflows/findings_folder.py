@@ -98,7 +98,7 @@ def findings_document(findings: Findings) -> dict[str, Any]:
         findings.unit,
         findings.source,
         findings.flags,
-        method=", ".join(dict.fromkeys(item["method"] for item in items)),
+        method=", ".join(dict.fromkeys(answer.method for answer in findings.answers)),
         figure_units={column.key: column.unit for column in figure_columns(findings.unit)},
         lesions=[{"label": label} | item for label, item in enumerate(found, 1)],
         empty_boxes=[item for item, answer in zip(items, findings.answers, strict=True) if not answer.found],

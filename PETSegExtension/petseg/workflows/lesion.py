@@ -12,9 +12,10 @@ from petseg.base.box import Box, as_point
 from petseg.base.errors import InputError
 from petseg.base.volume import Volume
 from petseg.lesion.framing import cut_patch, edge_flags
+from petseg.lesion.patch import BOX_MARGIN_MM
 from petseg.lesion.registry import SEGMENTERS
 from petseg.lesion.request import LesionRequest
-from petseg.lesion.result import NO_LESION, Lesion
+from petseg.lesion.result import BY_HAND, NO_LESION, Lesion
 from petseg.lesion.settings import METHODS, Settings
 from petseg.measures.uptake import measure_uptake
 
@@ -87,6 +88,15 @@ def remeasured(volume: Volume, lesion: Lesion, contour: Block, metabolic: Block)
     uptake = measure_uptake(volume, contour, metabolic) if contour.voxels.any() else None
     flags = tuple(flag for flag in lesion.flags if flag != NO_LESION) if uptake else (NO_LESION,)
     return replace(lesion, contour=contour, metabolic=metabolic, uptake=uptake, flags=flags)
+
+
+def drawn_lesion(volume: Volume, contour: Block, name: str = "") -> Lesion:
+    """Return a region that was painted from nothing as a lesion, all of which counts as metabolic."""
+    contour = contour.like(contour.voxels > 0).trimmed()
+    request = LesionRequest(Box.around(contour.own_grid.corners_lps(), BOX_MARGIN_MM), name=name)
+    blank = contour.like(np.zeros_like(contour.voxels)).trimmed()
+    nothing = Lesion(request, blank, blank, None, volume.unit, volume.source, BY_HAND, BY_HAND, (NO_LESION,))
+    return with_contour(volume, nothing, contour)
 
 
 def restored(volume: Volume, stored: dict[str, Any], contour: Block, metabolic: Block) -> Lesion:

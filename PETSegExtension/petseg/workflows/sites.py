@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from petseg.base.block import Block
+from petseg.base.box import moved_points
 from petseg.base.errors import Flag
 from petseg.base.margin import with_margin
 from petseg.base.volume import Volume
@@ -58,7 +59,7 @@ def _site(lesion: Lesion, after: Volume, lps_to_lps: np.ndarray) -> Site:
     inside = moved.contains(points)
     inside[inside] = searched.voxels[tuple(np.floor(moved.index_of(points[inside]) + 0.5).astype(int).T)]
     region = Block(inside & np.isfinite(after.voxels[window]), window, grid).trimmed()
-    covered = grid.contains(lesion.contour.points_lps() @ lps_to_lps[:3, :3].T + lps_to_lps[:3, 3])
+    covered = grid.contains(moved_points(lps_to_lps, lesion.contour.points_lps()))
     if covered.mean() < 0.5 or not region.voxels.any():
         return Site(lesion, region, None, None)
     return Site(lesion, region, float(after.voxels[region.window][region.voxels].max()), peak_in(after, region))

@@ -1,0 +1,52 @@
+"""`petseg batch`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from petseg.cli.lesion_options import chosen_settings, parameter_options, ras_option
+from petseg.cli.options import PATH, out_option, progress_bar
+
+SOME_FAILED = 1
+
+
+@click.command(short_help="Run a list of cases on every core.")
+@click.argument("cases", type=PATH, metavar="CASES.csv")
+@click.option("--task", type=click.Choice(["lesion", "heart"], case_sensitive=False), default="lesion")
+@click.option("--method", metavar="M", help="As for `lesion` or `heart`. The default is auto.")
+@click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Cases at a time. The default is one a core.")
+@ras_option
+@out_option
+@click.option("--overwrite", is_flag=True, help="Redo every case instead of resuming.")
+@parameter_options
+def batch(
+    cases: Path,
+    task: str,
+    method: str | None,
+    preset: str | None,
+    parameters: dict[str, Any],
+    out: Path,
+    **choices: Any,
+) -> int:
+    """Run the cases in CASES.csv, which has the columns id, image and, for lesions, x0, y0, z0, x1, y1, z1.
+
+    Run it again to resume: only new, changed and failed cases are done.
+    """
+    from petseg.workflows.batch.run import run_batch
+    from petseg.workflows.batch.tasks import HeartTask, LesionTask
+
+    if task == "heart" and (preset or parameters):
+        raise click.UsageError("The lesion methods' parameters have no effect on --task heart.")
+    work = (
+        HeartTask((method or "auto").lower())
+        if task == "heart"
+        else LesionTask(chosen_settings(method, preset, parameters))
+    )
+    with progress_bar() as progress:
+        summary = run_batch(cases, out, work, progress=progress, **choices)
+    for case_id, reason in summary.failures.items():
+        click.echo(f"{case_id}: {reason}", err=True)
+    done = summary.cases - len(summary.failures)
+    click.echo(f"{done} of {summary.cases} cases done, {summary.resumed} of them earlier. See {out / 'index.html'}.")
+    return SOME_FAILED if summary.failures else 0

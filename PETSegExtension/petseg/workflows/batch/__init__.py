@@ -1,0 +1,1 @@
+"""A cohort: many cases, on every core, in a folder that a later run resumes."""

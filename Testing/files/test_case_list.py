@@ -1,0 +1,109 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from petseg import Box, InputError
+from petseg.files.case_list import read_cases, save_boxes
+from petseg.files.markups import read_markups
+from petseg.files.tables import write_table
+
+HEADER = "id,image,x0,y0,z0,x1,y1,z1"
+BOX = Box.from_corners((-1.5, 2, 3), (40.125, 50, 60))
+
+
+def cases_in(tmp_path, text, **options):
+    (tmp_path / "cases.csv").write_bytes(text.encode())
+    return read_cases(tmp_path / "cases.csv", with_boxes=True, **options)[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{HEADER}\n007,a/b.nii,-1.5,2,3,40.125,50,60",
+        "\ufeffid;image;x0;y0;z0;x1;y1;z1\r\n007;a\\b.nii;-1,5;2;3;40,125;50;60\r\n",
+        "sep=;\nid;image;x0;y0;z0;x1;y1;z1\n007;a/b.nii;-1.5;2;3;40.125;50;60",
+        f'My study, 2026\n\n{HEADER.upper()},,\n,,,,\n 007 , a/b.nii,"-1,5",2,3,"40,125",5e1,+60,,\n\n',
+        "Z1\tId\tImage\tx0\ty0\tz0\tx1\ty1\r60\t007\ta/b.nii\t−1.5\t2\t3\t40.125\t50",
+    ],
+)
+def test_a_list_as_spreadsheets_save_it(tmp_path, text):
+    (case,) = cases_in(tmp_path, text)
+    assert (case.problem, case.id, case.image, case.boxes) == ("", "007", tmp_path / "a" / "b.nii", (BOX,))
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ('a,i.nii,0.5,0,0,"1,200",9,9', "Line 2 of cases.csv has '1,200' under x1, which could be thousands"),
+        ("a,i.nii,0,0,0,9 mm,9,9", "'9 mm' under x1, where a plain number"),
+        ("a,i.nii,0,0,0,9,9", "'' under z1"),
+        ("a,,0,0,0,9,9,9", "names no image"),
+        ("a,i.nii,0,0,0,9,9,9\na,j.nii,0,0,0,9,9,9", "differ in image"),
+        ("a,i.nii,0,0,0,9,9,9\nA,j.nii,0,0,0,9,9,9", "only in letter case"),
+        *(
+            (f"{name},i.nii,0,0,0,9,9,9", "cannot name a folder")
+            for name in ("../up", "/top", "..", "a\\b", "C:d", "nul", "")
+        ),
+    ],
+)
+def test_a_bad_row_spoils_only_its_case(tmp_path, rows, cause):
+    *_, bad, good = cases_in(tmp_path, f"{HEADER}\n{rows}\ngood,i.nii,0,0,0,9,9,9")
+    assert cause in bad.problem
+    assert not good.problem
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("id,image,x0,y0,z0,x1,y1\n", "no column named z1"),
+        (f"{HEADER}\n\n", "lists no case"),
+        (f"{HEADER},X0\n", "more than one column named x0"),
+        (f"{HEADER}\na,i.nii,0,5,0,0,9,9,9", "Line 2 of cases.csv has more cells"),
+    ],
+)
+def test_a_bad_list_is_refused(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        cases_in(tmp_path, text)
+
+
+def test_rows_of_one_id_are_one_scan_and_ras_is_turned_to_lps(tmp_path):
+    rows = "a,i.nii,1.5,-2,3,-40.125,-50,60,70\nb,j.nii,0,0,0,9,9,9,\na,i.nii,0,0,0,9,9,9,70"
+    first, second = cases_in(tmp_path, f"{HEADER},read_weight_kg\n{rows}", ras=True)
+    assert (first.boxes[0], len(first.boxes), first.reading, second.reading) == (BOX, 2, (("weight_kg", 70),), ())
+
+
+def test_saved_boxes_join_a_list_and_keep_their_turn(tmp_path):
+    cases_in(tmp_path, "ID;image;x0;y0;z0;x1;y1;z1;Arm\nold;i.nii;-1,5;2;3;40,125;50;60;A\nnew;j.nii;0;0;0;1;1;1;B")
+    turned = Box((1, 2, 3), (30, 40, 50), tuple(Rotation.from_euler("z", 30, degrees=True).as_matrix()))
+    save_boxes(tmp_path / "cases.csv", "new", tmp_path / "k.nii", [("Node", turned), ("", BOX)], {"frame": 2})
+    (old, new), _ = read_cases(tmp_path / "cases.csv", with_boxes=True)
+    assert (old.boxes, old.rows[0].cells["arm"], new.rows[1].cells["arm"]) == ((BOX,), "A", "B")
+    assert (new.image, new.reading, new.boxes[1]) == (tmp_path / "k.nii", (("frame", 2),), BOX)
+    np.testing.assert_allclose(new.boxes[0].corners(), turned.corners(), atol=1e-3)
+
+
+def test_text_is_never_written_as_a_formula(tmp_path):
+    cells = ["=1+1", "@SUM(A1)", "-2+3", "+x", "-1.5", -2.5, "007"]
+    write_table(tmp_path / "a.csv", ["=a"], [{"=a": cell} for cell in cells])
+    written = [row[0] for row in csv.reader((tmp_path / "a.csv").read_text().splitlines())]
+    assert written == ["'=a", "'=1+1", "'@SUM(A1)", "'-2+3", "'+x", "-1.5", "-2.5", "007"]
+
+
+def test_markups_in_ras_and_points_that_were_never_placed(tmp_path):
+    points = [{"label": "A", "position": [1, 2, 3]}, {"position": [0, 0, 0], "positionStatus": "undefined"}]
+    markups = [{"type": "Fiducial", "coordinateSystem": "RAS", "controlPoints": points}]
+    (tmp_path / "a.mrk.json").write_text(json.dumps({"markups": markups}))
+    assert read_markups(tmp_path / "a.mrk.json") == [("A", (-1, -2, 3))]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("{", "damaged"), ("[]", "damaged"), ('{"markups": []}', "no box"), ('{"markups": [{"type": "Line"}]}', "a Line")],
+)
+def test_other_markups_are_refused(tmp_path, text, cause):
+    (tmp_path / "a.mrk.json").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_markups(tmp_path / "a.mrk.json")

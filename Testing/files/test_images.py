@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+import SimpleITK as sitk
+from hypothesis import given
+from hypothesis import strategies as st
+
+from petseg import Grid, InputError, Volume
+from petseg.base.volume import Frames
+from petseg.files.images import read_image, write_image
+from scans import storages, stored_as
+
+GRID = Grid.axial((12, 14, 16), (2, 3, 4), (10, -20, 30))
+VOLUME = Volume(np.random.default_rng(0).random(GRID.shape, np.float32), GRID, "SUVbw")
+SUFFIXES = [".nii", ".nii.gz", ".nrrd", ".mha"]
+
+
+@given(storages, st.sampled_from([*SUFFIXES, ".mhd"]))
+def test_voxels_grid_and_unit_survive_a_file(tmp_path_factory, storage, suffix):
+    path, volume = tmp_path_factory.mktemp("é à") / f"scan ü{suffix}", stored_as(VOLUME, storage)
+    write_image(volume, path)
+    back = read_image(path)
+    np.testing.assert_array_equal(back.voxels, volume.voxels)
+    assert back.grid.matches(volume.grid)
+    assert back.unit == "SUVbw"
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_frames_and_a_suffix_in_capitals(tmp_path, suffix):
+    frames = Frames(np.stack([VOLUME.voxels, 2 * VOLUME.voxels]), GRID)
+    write_image(frames, tmp_path / f"a{suffix}")
+    back = read_image((tmp_path / f"a{suffix}").rename(tmp_path / f"B{suffix.upper()}"))
+    np.testing.assert_array_equal(back.voxels, frames.voxels)
+    assert back.unit == "unknown"
+
+
+@pytest.mark.parametrize("kept", [0, 0.01, 0.5, 0.99])
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_truncated_file_is_refused(tmp_path, suffix, kept):
+    path = tmp_path / f"scan{suffix}"
+    write_image(VOLUME, path)
+    path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
+    with pytest.raises(InputError, match="cut short"):
+        read_image(path)
+
+
+@pytest.mark.parametrize(
+    ("image", "cause"),
+    [
+        (sitk.Image((8, 8), sitk.sitkFloat32), "2D image"),
+        (sitk.Image((8, 8, 1), sitk.sitkFloat32), "2D image"),
+        (sitk.Image((8, 8, 8), sitk.sitkVectorUInt8, 3), "colours"),
+    ],
+)
+def test_what_is_not_a_scan_is_refused(tmp_path, image, cause):
+    sitk.WriteImage(image, tmp_path / "a.nrrd")
+    with pytest.raises(InputError, match=cause):
+        read_image(tmp_path / "a.nrrd")
+
+
+def test_a_header_that_promises_too_much_is_refused_before_reading(tmp_path):
+    header = "NRRD0004\ntype: float\ndimension: 3\nsizes: 9000 9000 9000\nendian: little\nencoding: raw\n\n"
+    (tmp_path / "a.nrrd").write_text(header)
+    with pytest.raises(InputError, match="over the limit"):
+        read_image(tmp_path / "a.nrrd")

@@ -1,0 +1,60 @@
+from dataclasses import replace
+
+import pytest
+
+from petseg.base.source import Source
+from petseg.measures.comparability import comparability
+from petseg.measures.percist import category_of_change, deauville
+
+SCAN = Source(scanner="A", reconstruction="OSEM", tracer="Fluorodeoxyglucose F^18^", dose_mbq=300, uptake_time_min=52)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "tlg_share", "category"),
+    [
+        (10, 7, 0, "PMR"),
+        (10, 7.1, 0, "SMD"),
+        (2.5, 1.75, 0, "SMD"),  # 30 %, but under 0.8.
+        (2.5, 1.7, 0, "PMR"),
+        (10, 13, 0, "PMD"),
+        (10, 12.9, None, "SMD"),
+        (2, 2.7, 0, "SMD"),
+        (10, 10, 0.76, "PMD"),
+        (10, 10, 0.75, "SMD"),
+        (10, 9.9, 2, "SMD"),
+    ],
+)
+def test_the_bounds_of_each_category(before, after, tlg_share, category):
+    assert category_of_change(before, after, tlg_share)[0] == category
+
+
+@pytest.mark.parametrize(
+    ("change", "liver", "failed"),
+    [
+        ({"tracer": "18F-FDG", "scanner": "a", "dose_mbq": 241, "uptake_time_min": 67}, (2, 2.29), None),
+        ({}, (2, 2.31), "liver"),
+        ({}, (1, 1.25), "liver"),
+        ({"uptake_time_min": 49}, (2, 2), "50 to 70"),
+        ({"uptake_time_min": 68}, (2, 2), "within 15"),
+        ({"dose_mbq": 239}, (2, 2), "Doses"),
+        ({"scanner": "B"}, (2, 2), "scanner"),
+        ({"reconstruction": "PSF"}, (2, 2), "reconstruction"),
+        ({"tracer": "PSMA-11"}, (2, 2), "FDG"),
+    ],
+)
+def test_each_condition_fails_alone(change, liver, failed):
+    names = [each.name for each in comparability(SCAN, replace(SCAN, **change), "liver", *liver) if not each.met]
+    assert [failed in name for name in names] == ([True] if failed else [])
+
+
+def test_a_missing_fact_neither_meets_nor_fails_a_condition():
+    assert {each.met for each in comparability(SCAN, Source(), "liver", 2, None)} == {None}
+
+
+@pytest.mark.parametrize(("lesion", "score"), [(None, 1), (2, 2), (2.1, 3), (3, 3), (3.1, 4), (5.9, 4), (6, 5)])
+def test_deauville(lesion, score):
+    assert deauville(lesion, blood_max=2, liver_max=3)[0] == score
+
+
+def test_deauville_is_not_guessed_without_its_references():
+    assert (deauville(5, 2, None)[0], deauville(2.5, None, 3)[0], deauville(4, None, 3)[0]) == (None, None, 4)

@@ -1,0 +1,126 @@
+import csv
+import os
+import re
+import subprocess
+import sys
+import time
+
+import pytest
+
+import petseg
+from petseg.files.images import write_image
+from petseg.workflows.batch.pool import run_all
+from scans import spheres
+
+HEADER = "id,image,x0,y0,z0,x1,y1,z1"
+LEFT, RIGHT = "-60,-25,-25,-10,25,25", "10,-25,-25,60,25,25"
+
+
+@pytest.fixture
+def cohort(tmp_path):
+    volume, truths = spheres(((-35, 0, 0), 24, 8), ((35, 0, 0), 18, 12))
+    write_image(volume, tmp_path / "a.nii.gz")
+    write_image(volume, tmp_path / "b.nii.gz")
+    write_image(volume.like(truths[0] | truths[1]), tmp_path / "truth.nii.gz")
+    return tmp_path
+
+
+def run(petseg_cli, cohort, text, *options):
+    (cohort / "cases.csv").write_text(text, encoding="utf-8")
+    return petseg_cli("batch", cohort / "cases.csv", "--out", cohort / "out", *(options or ("--method", "t50")))
+
+
+def results(cohort):
+    return list(csv.DictReader((cohort / "out" / "results.csv").read_text(encoding="utf-8").splitlines()))
+
+
+def test_a_cohort_runs_past_its_bad_cases(petseg_cli, cohort):
+    rows = [
+        f"007,a.nii.gz,{LEFT},truth.nii.gz,=cmd(),mine",
+        f"../up,a.nii.gz,{LEFT}",
+        f"lost,<i>.nii.gz,{LEFT}",
+        f"007,a.nii.gz,{RIGHT},truth.nii.gz",
+        "cut #é&,b.nii.gz,-60,-25,-25,-35,25,25",
+    ]
+    done = run(petseg_cli, cohort, "\n".join([f"{HEADER},Truth,Site,Status", *rows]))
+    assert (done.status, len(done.err.splitlines())) == (1, 2)
+    first, second, escaping, lost, cut = results(cohort)
+    assert (first["id"], first["Site"], first["input_Status"], first["status"], second["label"]) == (
+        "007",
+        "'=cmd()",
+        "mine",
+        "done",
+        "2",
+    )
+    assert float(first["volume_ml"]) == pytest.approx(7.24, rel=0.15)
+    assert float(first["total_mtv_ml"]) == pytest.approx(float(first["mtv_ml"]) + float(second["mtv_ml"]))
+    assert float(first["dice"]) > 0.9
+    assert float(first["mean_surface_distance_mm"]) < 1
+    assert ("cannot name" in escaping["error"], "no file" in lost["error"], cut["flags"]) == (True, True, "touches_box")
+    assert not (cohort / "up").exists()
+    index = (cohort / "out" / "index.html").read_text(encoding="utf-8")
+    assert "<i>" not in index
+    assert re.findall(r'src="(.*?)"', index) == ["cut%20%23%C3%A9%26/overlay.png", "007/overlay.png"]
+
+
+def test_only_what_changed_is_redone(petseg_cli, cohort):
+    def redone(box_of_b, *options):
+        before = {path: path.stat().st_mtime_ns for path in cohort.glob("out/*/result.json")}
+        assert run(petseg_cli, cohort, f"{HEADER}\na,a.nii.gz,{LEFT}\nb,b.nii.gz,{box_of_b}", *options).status == 0
+        assert len(results(cohort)) == 2
+        return sorted(
+            path.parent.name for path in cohort.glob("out/*/result.json") if path.stat().st_mtime_ns != before.get(path)
+        )
+
+    assert redone(LEFT) == ["a", "b"]
+    assert redone(RIGHT) == ["b"]
+    write_image(spheres(((-35, 0, 0), 30, 8))[0], cohort / "a.nii.gz")
+    assert redone(RIGHT) == ["a"]
+    assert redone(RIGHT, "--method", "t42") == ["a", "b"]
+
+
+def test_a_reviewed_result_is_reported_and_never_redone_unasked(petseg_cli, cohort):
+    run(petseg_cli, cohort, f"{HEADER}\na,a.nii.gz,{LEFT}")
+    volume = petseg.read_volume(cohort / "a.nii.gz")
+    requests = [petseg.accept_candidate(each, petseg.Settings("suv4")) for each in petseg.find_lesions(volume)]
+    petseg.save_findings(volume, petseg.segment_scan(volume, requests), cohort / "out" / "a", overwrite=True)
+    assert run(petseg_cli, cohort, f"{HEADER}\na,a.nii.gz,{LEFT}").status == 0
+    assert [row["method"] for row in results(cohort)] == ["suv4", "suv4"]
+    assert "edited outside this batch" in run(petseg_cli, cohort, f"{HEADER}\na,a.nii.gz,{RIGHT}").err
+    assert len(petseg.load_findings(cohort / "out" / "a").lesions) == 2
+
+
+def test_another_programs_results_are_not_replaced(petseg_cli, cohort):
+    (cohort / "out").mkdir()
+    (cohort / "out" / "results.csv").write_text("theirs")
+    assert run(petseg_cli, cohort, f"{HEADER}\na,a.nii.gz,{LEFT}").status == 2
+    assert (cohort / "out" / "results.csv").read_text() == "theirs"
+
+
+def test_a_killed_batch_resumes(petseg_cli, cohort):
+    text = "\n".join([HEADER, *(f"c{number},a.nii.gz,{LEFT}" for number in range(12))])
+    (cohort / "cases.csv").write_text(text)
+    command = [sys.executable, "-m", "petseg", "batch", "cases.csv", "--method", "t50", "--jobs", "1", "--out", "out"]
+    with subprocess.Popen(command, cwd=cohort, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as batch:
+        while batch.poll() is None and not (cohort / "out" / "c3").exists():
+            time.sleep(0.01)
+        batch.kill()
+        batch.communicate()  # Returns once the workers, which share the pipe, have gone too.
+    assert not (cohort / "out" / "results.csv").exists()
+    early = {path: path.stat().st_mtime_ns for path in cohort.glob("out/c[012]/*")}
+    assert run(petseg_cli, cohort, text).status == 0
+    assert early == {path: path.stat().st_mtime_ns for path in cohort.glob("out/c[012]/*")}
+    assert len({row["volume_ml"] for row in results(cohort)}) == 1
+    assert not list(cohort.glob("out/**/.petseg-*"))
+
+
+class Fatal:
+    """A job that ends the process that receives it."""
+
+    def __reduce__(self):
+        return os._exit, (1,)
+
+
+def test_a_job_that_kills_its_process_fails_alone():
+    fatal = Fatal()
+    assert dict(run_all(abs, [-1, fatal, -2, -3, -4], 2)) == {-1: 1, fatal: None, -2: 2, -3: 3, -4: 4}
