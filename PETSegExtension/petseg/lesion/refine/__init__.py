@@ -1,0 +1,1 @@
+"""The default method: the chain, refined by a prior learned from simulated scans."""

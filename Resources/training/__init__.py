@@ -1,0 +1,1 @@
+"""The simulator and the training of the learned prior. See docs/auto.md."""

@@ -1,0 +1,95 @@
+"""What lies round a lesion. Soft tissue has an uptake of 1."""
+
+import numpy as np
+from numpy.random import Generator
+
+from training.canvas import Canvas, Ellipsoid, log_uniform, random_direction, random_rotation
+from training.tumour import Tumour
+
+
+def _beside(rng: Generator, tumour: Tumour, radii: np.ndarray, gap_mm: float) -> Ellipsoid:
+    direction, axes = random_direction(rng), random_rotation(rng)
+    # The ellipsoid's nearest point faces the tumour's furthest one, so that the gap is as asked.
+    stretched = axes @ direction * radii
+    to_center = stretched * radii @ axes / np.linalg.norm(stretched)
+    tip = tumour.rim[(tumour.rim @ direction).argmax()]
+    return Ellipsoid(tip + gap_mm * direction + to_center, radii, axes)
+
+
+def _tube(rng: Generator, tumour: Tumour, radius_mm: float, gap_mm: float) -> Ellipsoid:
+    axes = random_rotation(rng)
+    center = axes[0] * (tumour.reach(axes[0]) + gap_mm + radius_mm)
+    return Ellipsoid(center, np.array([radius_mm, radius_mm * rng.uniform(0.8, 1.3), rng.uniform(60, 600)]), axes)
+
+
+def random_tissue(rng: Generator, canvas: Canvas, tumour: Tumour, *, phantom: bool) -> np.ndarray:
+    """Return the normal tissue: muscle, fat, vessels, bone, lung, liver and air, or a phantom's water and inserts."""
+    tissue = np.ones(canvas.shape, np.float32)
+    if not phantom:
+        tissue *= np.exp(rng.uniform(0, 0.25) * canvas.texture(rng, log_uniform(rng, 20, 90)))
+        tissue *= np.exp(rng.uniform(0, 0.15) * canvas.texture(rng, log_uniform(rng, 8, 20)))
+        for _ in range(rng.choice([0, 0, 1, 2, 3])):
+            vessel = _tube(rng, tumour, log_uniform(rng, 2.5, 12), rng.uniform(0, 35))
+            canvas.paint(tissue, canvas.depth(vessel), rng.uniform(1.3, 2.8))
+    if rng.random() < 0.3:
+        cold = _tube(rng, tumour, log_uniform(rng, 6, 28), rng.uniform(0, 35))
+        canvas.paint(tissue, canvas.depth(cold), rng.uniform(0, 0.5))
+    scene = rng.choice(["plain", "wall", "lung", "organ"], p=[0.52, 0.24, 0.12, 0.12])
+    if scene != "plain":
+        direction = random_direction(rng)
+        offset_mm = rng.uniform(-1.2, 1.2) * tumour.reach(direction) + rng.normal(0, 4)
+        if scene == "lung":
+            offset_mm = -tumour.reach(-direction) - rng.uniform(0, 50)
+        radius_mm = log_uniform(rng, 60, 600) + 2 * tumour.radius_mm
+        side = canvas.depth(Ellipsoid(direction * (offset_mm + radius_mm), np.full(3, radius_mm), np.eye(3)))
+        side += rng.uniform(0, 3) * canvas.texture(rng, 40)
+        level = rng.uniform(1.5, 3.5) if scene == "organ" else rng.uniform(0.1, 0.55)
+        canvas.paint(tissue, side, level * tissue)
+        if scene != "organ" and rng.random() < 0.45:  # Collapsed lung against the tumour.
+            radii = (8 + tumour.radius_mm) * rng.uniform(0.5, 1.5, 3)
+            collapsed = _beside(rng, tumour, radii, -rng.uniform(0.3, 1) * tumour.radius_mm)
+            canvas.paint(tissue, canvas.depth(collapsed), rng.uniform(0.8, 1.5))
+    if rng.random() < np.interp(tumour.radius_mm, [15, 40], [0.3, 0.65]):
+        _add_skin(rng, canvas, tumour, tissue, phantom=phantom)
+    return tissue
+
+
+def _add_skin(rng: Generator, canvas: Canvas, tumour: Tumour, tissue: np.ndarray, *, phantom: bool) -> None:
+    """End the body, as a limb, a neck or a trunk does."""
+    axes = np.eye(3)[[1, 2, 0]] if rng.random() < 0.6 else random_rotation(rng)
+    axes = axes * rng.choice([-1, 1])
+    reach_mm = max(tumour.reach(sign * axis) for axis in axes[:2] for sign in (-1, 1))
+    radius_mm = reach_mm + log_uniform(rng, 18, 150)
+    shift_mm = max(radius_mm - reach_mm - rng.uniform(0, 35), 0)
+    body = canvas.depth(Ellipsoid(axes[0] * shift_mm, np.array([radius_mm, radius_mm * 1.1, 900]), axes))
+    if not phantom and rng.random() < 0.6:
+        canvas.paint(tissue, rng.uniform(5, 20) - body, rng.uniform(0.3, 0.8))
+        canvas.paint(tissue, 3 - body, rng.uniform(0.6, 1.5))
+    canvas.paint(tissue, -body, rng.uniform(0, 0.08))
+
+
+def random_neighbours(rng: Generator, tumour: Tumour) -> list[tuple[Ellipsoid, float]]:
+    """Return other nodes and hot organs, each with its uptake relative to the tumour's."""
+    found = []
+    for _ in range(rng.choice([0, 1, 2, 4, 6], p=[0.47, 0.2, 0.13, 0.12, 0.08])):
+        radii = log_uniform(rng, 4, 22) * np.exp(rng.normal(size=3) * rng.choice([0, 0.15, 0.3]))
+        found.append((_beside(rng, tumour, radii, log_uniform(rng, 2, 35)), log_uniform(rng, 0.35, 3.5)))
+    if rng.random() < 0.25:
+        radii = log_uniform(rng, 20, 70) * np.exp(rng.normal(size=3) * rng.choice([0, 0.2]))
+        level = log_uniform(rng, 0.4, 3) if rng.random() < 0.7 else log_uniform(rng, 3, 15)
+        found.append((_beside(rng, tumour, radii, log_uniform(rng, 1.5, 25)), level))
+    return found
+
+
+def paint_neighbour(rng: Generator, canvas: Canvas, activity: np.ndarray, body: Ellipsoid, level: float) -> None:
+    spans = zip(canvas.axes, body.center, body.reach(np.eye(3)) + 8, strict=True)
+    window = tuple(slice(*np.searchsorted(axis, [center - reach, center + reach])) for axis, center, reach in spans)
+    if min(activity[window].shape) < 2:
+        return
+    local = Canvas(tuple(axis[part] for axis, part in zip(canvas.axes, window, strict=True)))
+    depth, size_mm = local.depth(body), float(body.radii.min())
+    if rng.random() < 0.5:
+        depth += min(0.08 * size_mm, 1.5) * local.texture(rng, size_mm)
+    if size_mm > 12 and rng.random() < 0.25:  # Hollow, as the heart and necrotic nodes are.
+        depth = np.minimum(depth, rng.uniform(6, 13) - depth)
+    local.paint(activity[window], depth, level * np.exp(rng.choice([0, 0.1, 0.25]) * local.texture(rng, size_mm + 4)))
