@@ -145,8 +145,7 @@ def test_voxels_that_are_not_numbers_are_left_out_and_flagged(method):
 @pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.float64])
 def test_a_noiseless_image_gives_its_own_shape(method, dtype):
     lesion = petseg.segment_lesion(PHANTOM.volume.like((PHANTOM.truth * 200).astype(dtype)), PHANTOM.box, method)
-    # The fuzzy prior forbids a step from background to lesion, so it puts a fuzzy voxel on one side of each.
-    assert dice(lesion.mask, PHANTOM.truth) >= (0.98 if method == "fhmc" else 1)
+    np.testing.assert_array_equal(lesion.mask, PHANTOM.truth)
     assert lesion.uptake.mean == 200
 
 

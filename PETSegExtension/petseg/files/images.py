@@ -29,7 +29,7 @@ def itk_path(path: Path) -> str:
     try:
         str(path).encode()
     except UnicodeEncodeError as error:
-        raise InputError(f"The path {ascii(str(path))} is not valid Unicode; rename it.") from error
+        raise InputError(f"The path {str(path)!a} is not valid Unicode; rename it.") from error
     return str(path)
 
 

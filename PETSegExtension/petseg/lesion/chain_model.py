@@ -16,8 +16,11 @@ from petseg.lesion.chain import Posterior
 # to at least 1 % of the contrast, which is below the noise of any scan.
 _LEAST_DEVIATION = 0.01
 # Departure: the start's transitions count as this much of an observation. A pair of states that one draw happens
-# to lack would otherwise be impossible ever after. What the paper's prior forbids stays forbidden.
+# to lack would otherwise be impossible ever after.
 _PRIOR_COUNT = 0.01
+# Departure: the paper's γ = 0 forbids a step from class to class, so on an unblurred image, such as a digital reference
+# object, it would put background in the lesion class. This γ is outweighed only by evidence of about six deviations.
+_STEP_PROBABILITY = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +83,7 @@ def starting_pairs(fuzzy_levels: int) -> np.ndarray:
     pairs[0, 0] = pairs[-1, -1] = 0
     pairs *= 0.5 / pairs.sum()  # The sum is the paper's λ, so this factor is its β.
     pairs[0, 0] = pairs[-1, -1] = 0.25
+    pairs[0, -1] = pairs[-1, 0] = _STEP_PROBABILITY
     return pairs
 
 
