@@ -1,0 +1,37 @@
+"""The ellipsoid from which the heart's surface starts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from petseg.base.box import Box
+from petseg.base.errors import InputError
+
+# A start is a heart's size give or take a factor of three; anything else is a slip of the hand or of the unit.
+_SEMI_AXIS_RANGE_MM = (10, 200)
+
+
+@dataclass(frozen=True)
+class Ellipsoid:
+    """The ellipsoid that touches the six faces of a box."""
+
+    box: Box
+
+    def __post_init__(self) -> None:
+        low, high = _SEMI_AXIS_RANGE_MM
+        if not all(low <= size / 2 <= high for size in self.box.size_mm):
+            found = " × ".join(f"{size:.0f}" for size in self.box.size_mm)
+            raise InputError(f"The starting ellipsoid must be {2 * low} to {2 * high} mm across, but is {found} mm.")
+
+    @property
+    def center(self) -> np.ndarray:
+        return np.array(self.box.center)
+
+    @property
+    def semi_axes(self) -> np.ndarray:
+        """One row for each semi-axis, in LPS millimetres."""
+        return np.array(self.box.axes) * np.array(self.box.size_mm)[:, None] / 2
+
+    def radii_mm(self, directions: np.ndarray) -> np.ndarray:
+        """Return the distance from the centre to the surface along unit vectors."""
+        return 1 / np.linalg.norm(directions @ np.linalg.inv(self.semi_axes), axis=-1)

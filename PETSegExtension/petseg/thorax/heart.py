@@ -1,0 +1,116 @@
+"""The steps from a scan to a heart, for both methods."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import ndimage
+
+from petseg.base.errors import Flag, InputError
+from petseg.base.grid import Grid
+from petseg.base.progress import Progress
+from petseg.base.surface import Surface
+from petseg.base.volume import Volume
+from petseg.thorax.attenuation import Calibration, calibrate
+from petseg.thorax.bounded_surface import fit_bounded_surface
+from petseg.thorax.dual_surface import minimise_dual_surfaces
+from petseg.thorax.ellipsoid import Ellipsoid
+from petseg.thorax.heart_levels import find_site
+from petseg.thorax.landmarks import axes_lps, find_landmarks
+from petseg.thorax.lungs import Chest, find_chest
+from petseg.thorax.mrf import mrf_tissues
+from petseg.thorax.paper import edge_strength, start_from_lungs
+from petseg.thorax.simplex_mesh import sphere_mesh
+from petseg.thorax.tissues import Tissue, chest_tissues, on_scan_grid
+from petseg.thorax.working_grid import sampled, working_image
+
+_ADULT_HEART_ML = (250, 1800)
+_CUT_SECTION_CM2 = 15  # More than the great vessels, which may well leave the image.
+_CUT = Flag("heart_cut", "The heart reaches the end of the image, so its volume is only that of the part in view.")
+
+
+@dataclass(frozen=True, eq=False)
+class Heart:
+    """A heart and the tissues round it. The three images are on the scan's own grid."""
+
+    mask: Volume
+    surface: Surface
+    tissues: Volume
+    """0 background, 1 body edge and bed, 2 lung, 3 soft tissue."""
+    mu: Volume
+    """The segmented attenuation map, in 1/cm at 511 keV."""
+    volume_ml: float
+    lung_per_cm: float
+    soft_tissue_per_cm: float
+    method: str
+    start: Ellipsoid
+    start_is_manual: bool
+    scan: Volume
+    calibration: Calibration
+    flags: tuple[Flag, ...]
+
+
+def extract_heart(scan: Volume, method: str, manual_start: Ellipsoid | None, progress: Progress) -> Heart:
+    progress(0, "Finding the lungs")
+    calibration = calibrate(scan)
+    image = working_image(scan, calibration)
+    chest = find_chest(image)
+    view = image.grid.crop(chest.window)
+    if manual_start:
+        index = view.index_of(manual_start.center)
+        if (index < -0.5).any() or (index + 0.5 > view.shape).any():
+            raise InputError("The starting ellipsoid's centre is outside the chest; move it into the heart.")
+    progress(0.3, "Fitting the heart's surface")
+    tissues, start, center, points = (_by_paper if method == "paper" else _by_anatomy)(image, chest, manual_start)
+    surface = sphere_mesh().surface(_within_slices(center, points, view))
+    mask = surface.voxelised(scan.grid)
+    if not mask.volume_ml:
+        raise InputError("No heart was found: the surface holds none of the image's voxels.")
+    progress(0.6, "Making the attenuation map")
+    labels, mu = on_scan_grid(tissues, chest, scan, calibration)
+    flags = scan.flags + calibration.flags + _doubts(surface, mask.volume_ml, view)
+    return Heart(
+        scan.like(mask.full()), surface, labels, mu, mask.volume_ml, chest.lung_level, chest.soft_level,
+        method, start, manual_start is not None, scan, calibration, flags,
+    )  # fmt: skip
+
+
+_Fit = tuple[np.ndarray, Ellipsoid, np.ndarray, np.ndarray]
+"""Tissue classes, the start, and the surface's centre and vertices."""
+
+
+def _by_anatomy(image: Volume, chest: Chest, start: Ellipsoid | None) -> _Fit:
+    landmarks = find_landmarks(chest.crop(chest.window))
+    site = find_site(landmarks)
+    start = start or site.start
+    center, radii = fit_bounded_surface(landmarks, site, start)
+    return chest_tissues(chest), start, center, center + radii[:, None] * sphere_mesh().directions
+
+
+def _by_paper(image: Volume, chest: Chest, start: Ellipsoid | None) -> _Fit:
+    filtered = ndimage.median_filter(image.voxels, 3)
+    tissues = mrf_tissues(filtered, image.grid.spacing_mm)
+    # Departure: only the chest is searched, or a whole-body scan's bowel and sinuses would count as lung.
+    window = chest.window
+    grid = image.grid.crop(window)
+    start = start or start_from_lungs(tissues[window] == Tissue.LUNG, chest.midline - window[2].start, grid)
+    strength = np.pad(edge_strength(filtered[window], tissues[window], grid.spacing_mm), 1)
+    padded = grid.crop(tuple(slice(-1, size + 1) for size in grid.shape))
+    return tissues, start, start.center, minimise_dual_surfaces(partial(sampled, strength, padded), start)
+
+
+def _within_slices(center: np.ndarray, points: np.ndarray, grid: Grid) -> np.ndarray:
+    """Draw vertices in towards the centre until they are in the image, so that surface and mask agree."""
+    z = axes_lps(grid)[0]
+    rise = points[:, 2] - center[2]
+    room = np.where(rise > 0, z[-1] - center[2], center[2] - z[0]) + grid.spacing_mm[0] / 2
+    return center + (points - center) * (room / np.maximum(np.abs(rise), room))[:, None]
+
+
+def _doubts(surface: Surface, volume_ml: float, grid: Grid) -> tuple[Flag, ...]:
+    ends = surface.voxelised(grid).full()[[0, -1]]
+    if ends.sum(axis=(1, 2)).max() * grid.spacing_mm[1:].prod() / 100 > _CUT_SECTION_CM2:
+        return (_CUT,)
+    if not _ADULT_HEART_ML[0] <= volume_ml <= _ADULT_HEART_ML[1]:
+        return (Flag("unusual_volume", f"{volume_ml:.0f} ml is unusual for an adult's heart; check the outline."),)
+    return ()

@@ -1,0 +1,115 @@
+"""Where the heart lies, and the planes that part it from the liver below and the great vessels above."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from petseg.base.box import Box, as_point
+from petseg.base.errors import InputError
+from petseg.thorax.ellipsoid import Ellipsoid
+from petseg.thorax.landmarks import Landmarks, axes_lps, first_fall
+from petseg.thorax.working_grid import sampled
+
+_SMALLEST_BALL_MM = 15  # An adult heart holds a ball of radius 35 to 60 mm.
+_FURTHEST_FROM_MIDLINE_MM = 110
+_START_IN_BALL_RADII = (2.6, 2.3, 2.2)  # A heart is wider than it is deep or tall.
+_BELOW_DIAPHRAGM_MM = 15
+
+# A heart 115 mm across is about 100 mm tall. Wider ones are only a little taller: they grow sideways.
+_TYPICAL_WIDTH_MM, _TYPICAL_HEIGHT_MM, _HEIGHT_EXPONENT = 115, 100, 0.4
+# Going up, the ventricle's border falls back to 70 % of its reach at two thirds of the heart's height.
+_SHOULDER_REACH, _SHOULDER_HEIGHT = 0.7, 0.67
+_SEAT_DEPTH_MM = 8  # The heart presses the diaphragm down below the lungs round it.
+_RIM_MM = (3, 18)
+# Rises in mm per mm leftwards and backwards. The diaphragm falls to the left and the front, and the heart's
+# underside falls more steeply to the apex. The roof is highest at the left atrium and the pulmonary trunk.
+_DIAPHRAGM_SLOPE, _APEX_SLOPE, _ROOF_SLOPE = np.array([-0.08, 0.2]), np.array([0, 0.2]), np.array([0.3, 0.5])
+_DIAPHRAGM_DEVIATIONS = np.array([10, 0.06, 0.08])  # Of its level in mm, and of its two slopes, between people.
+_RIM_DEVIATION_MM, _POINTS_PER_SAMPLE = 8, 25
+
+
+@dataclass(frozen=True)
+class Plane:
+    through_lps: np.ndarray
+    slope: np.ndarray
+
+    def height_mm(self, points_lps: np.ndarray) -> np.ndarray:
+        """Return how far the points are above the plane, along z."""
+        return (points_lps - self.through_lps) @ [*-self.slope, 1]
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """The heart's place, before any surface is fitted."""
+
+    start: Ellipsoid
+    apex_side: int
+    """1 for the left, or -1 in a mirrored body or image."""
+    shoulder_z: float | None
+
+
+def find_site(landmarks: Landmarks) -> Site:
+    """Place the heart on the largest ball that fits between lungs, chest wall, spine and diaphragm."""
+    grid, chest = landmarks.grid, landmarks.chest
+    z, y, x = np.ix_(*axes_lps(grid))
+    from_midline = x - x.flat[chest.midline]
+    bounded = chest.lungs | (landmarks.wall_depth_mm < 0)
+    free = ~bounded & (y < landmarks.spine_y[:, None, None]) & (np.abs(from_midline) < _FURTHEST_FROM_MIDLINE_MM)
+    free &= z < z[chest.lungs.any(axis=(1, 2))].max()
+    if landmarks.diaphragm_z is not None:
+        free &= z > landmarks.diaphragm_z - _BELOW_DIAPHRAGM_MM
+    room = ndimage.distance_transform_edt(free, grid.spacing_mm)
+    radius = room.max()
+    if radius < _SMALLEST_BALL_MM:
+        raise InputError("No heart was found: the part of the chest in the image has no room for one.")
+    index = np.array(ndimage.center_of_mass(np.maximum(room - 0.9 * radius, 0)))
+    start = Ellipsoid(Box(as_point(grid.lps_of(index)), as_point(radius * np.array(_START_IN_BALL_RADII))))
+
+    side = 1 if index[2] > chest.midline - 2 else -1
+    rows = np.maximum(0, index[1] + np.array([-0.7, 0.35]) * radius / grid.spacing_mm[1]).astype(int)
+    outwards = bounded[:, rows[0] : rows[1] + 1, chest.midline :: side]
+    reach = np.median(np.where(outwards.any(axis=2), outwards.argmax(axis=2), outwards.shape[2]), axis=1)
+    reach = ndimage.gaussian_filter1d(reach, 0.8)[round(index[0]) :]
+    rise = first_fall(reach, _SHOULDER_REACH * float(np.median(reach[:3])))
+    return Site(start, side, None if rise is None else float(grid.lps_of((round(index[0]) + rise, 0, 0))[2]))
+
+
+def floor_and_roof(landmarks: Landmarks, site: Site, surface_lps: np.ndarray) -> tuple[Plane, Plane]:
+    """Return the heart's lower and upper bounds, given its surface so far.
+
+    The diaphragm and the shoulder each give the floor to about 10 mm, and they err in different bodies, so the
+    floor is their mean. Either will do where the image lacks the other.
+    """
+    center, mirror = surface_lps.mean(axis=0), np.array([site.apex_side, 1])
+    width_mm = np.sqrt(np.ptp(surface_lps[:, :2], axis=0).prod())
+    height_mm = _TYPICAL_HEIGHT_MM * (width_mm / _TYPICAL_WIDTH_MM) ** _HEIGHT_EXPONENT
+    levels, slope = [], _DIAPHRAGM_SLOPE * mirror
+    if site.shoulder_z is not None:
+        levels.append(site.shoulder_z - _SHOULDER_HEIGHT * height_mm)
+    if landmarks.diaphragm_z is not None:
+        fitted = _robust_plane(_rim(landmarks, surface_lps) - [*center[:2], 0], np.r_[landmarks.diaphragm_z, slope])
+        levels.append(fitted[0] - _SEAT_DEPTH_MM)
+        slope = fitted[1:]
+    floor = np.r_[center[:2], np.mean(levels or center[2] - height_mm / 2)]
+    return Plane(floor, slope + _APEX_SLOPE), Plane(floor + np.r_[0, 0, height_mm], _ROOF_SLOPE * mirror)
+
+
+def _rim(landmarks: Landmarks, surface_lps: np.ndarray) -> np.ndarray:
+    """Return the lungs' undersides just outside the heart's shadow, where they rest on the diaphragm."""
+    angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+    normals, points = np.array([np.cos(angles), np.sin(angles)]), landmarks.lung_floor_lps
+    outside_mm = (points[:, :2] @ normals - (surface_lps[:, :2] @ normals).max(axis=0)).max(axis=1)
+    points = points[(outside_mm > _RIM_MM[0]) & (outside_mm < _RIM_MM[1])]
+    clear_of_wall = sampled(landmarks.wall_depth_mm, landmarks.grid, points) > _RIM_DEVIATION_MM
+    return points[clear_of_wall & (points[:, 2] < surface_lps[:, 2].mean() + _RIM_DEVIATION_MM)]
+
+
+def _robust_plane(points: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """Return level and slopes, with Cauchy weights against recesses and gas, and a Gaussian prior."""
+    design, prior, plane = np.column_stack([np.ones(len(points)), points[:, :2]]), _DIAPHRAGM_DEVIATIONS**-2, expected
+    for _ in range(5):
+        weights = 1 / (_RIM_DEVIATION_MM**2 + (points[:, 2] - design @ plane) ** 2) / _POINTS_PER_SAMPLE
+        weighted = design.T * weights
+        plane = np.linalg.solve(weighted @ design + np.diag(prior), weighted @ points[:, 2] + prior * expected)
+    return plane

@@ -1,0 +1,163 @@
+"""Finding the body and its pair of lungs, whatever the lungs' density and whatever else holds air."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from petseg.base.block import bounding_window
+from petseg.base.errors import InputError
+from petseg.base.grid import Window
+from petseg.base.volume import Volume
+from petseg.thorax.attenuation import soft_tissue_level
+
+IN_PLANE = ndimage.generate_binary_structure(2, 1)[None]
+_DENSEST_LUNG = 0.75  # Of soft tissue: between a congested lung, at 0.55, and fat, at 0.9.
+_CONTRAST_TO_NOISE = 8  # Puts the threshold four deviations from lung and from soft tissue.
+_WALL_VOXELS = 2  # No chest wall is thinner than these 8 mm.
+_SMALLEST_POCKET_ML = 5
+_SMALLEST_SECTION_CM2 = 25  # An adult lung's is 60 to 150; a loop of bowel's or a sinus's is under 20.
+_NARROWEST_MEDIASTINUM_MM = 40
+_CHEST_MARGINS_MM = np.array([50, 90, 10])
+
+
+@dataclass(frozen=True, eq=False)
+class Chest:
+    """Masks on the working grid, and the levels that they were found with, in 1/cm."""
+
+    smooth: Volume
+    body: np.ndarray
+    """All within the skin."""
+    lungs: np.ndarray
+    gas: np.ndarray
+    """Air in the body that is not lung."""
+    midline: int
+    """The column between the lungs."""
+    lung_level: float
+    soft_level: float
+
+    @property
+    def lung_threshold(self) -> float:
+        return (self.lung_level + self.soft_level) / 2
+
+    @cached_property
+    def window(self) -> Window:
+        """The lungs, with room for the heart below and the chest wall in front, less any blank end slices."""
+        grid = self.smooth.grid
+        margins = np.ceil(_CHEST_MARGINS_MM / grid.spacing_mm).astype(int)
+        sections = self.body.sum(axis=(1, 2))
+        scanned = np.flatnonzero(sections > sections[self.lungs.sum(axis=(1, 2)).argmax()] / 2)
+        limits = ((int(scanned[0]), int(scanned[-1]) + 1), (0, grid.shape[1]), (0, grid.shape[2]))
+        spans = zip(bounding_window(self.lungs), margins.tolist(), limits, strict=True)
+        return tuple(
+            slice(max(span.start - more, low), min(span.stop + more, high)) for span, more, (low, high) in spans
+        )
+
+    def crop(self, window: Window) -> Chest:
+        body, lungs, gas = self.body[window], self.lungs[window], self.gas[window]
+        midline = self.midline - window[2].start
+        return Chest(self.smooth.crop(window), body, lungs, gas, midline, self.lung_level, self.soft_level)
+
+
+def _refuse(reason: str) -> InputError:
+    return InputError(f"No pair of lungs was found: {reason}.")
+
+
+def filled(mask: np.ndarray) -> np.ndarray:
+    """Return the mask with what it encloses in each axial slice."""
+    labels, count = ndimage.label(~mask, np.pad(IN_PLANE, ((1, 1), (0, 0), (0, 0))))
+    enclosed = np.ones(count + 1, bool)
+    for border in (labels[:, [0, -1]], labels[:, :, [0, -1]]):
+        enclosed[border] = False
+    return mask | enclosed[labels]
+
+
+def find_chest(image: Volume) -> Chest:
+    """Return the body and lungs of a working image, or refuse and say why."""
+    smooth = ndimage.gaussian_filter(image.voxels, 0.5)
+    if not (smooth > 0).any():
+        raise _refuse("the image is blank")
+    soft = soft_tissue_level(smooth[:, ::2, ::2])
+    body = filled(smooth > 0.45 * soft)
+    inside = ndimage.binary_erosion(body, IN_PLANE, _WALL_VOXELS)
+    airy = ndimage.binary_erosion(inside & (smooth < _DENSEST_LUNG * soft))
+    if not airy.any():
+        raise _refuse("the image shows no air-filled region within a body")
+    lung = float(np.median(smooth[airy]))
+
+    solid = ndimage.binary_erosion(body & (smooth > (lung + soft) / 2), iterations=2)
+    if not solid.any():
+        raise _refuse("the image shows no solid body")
+    soft = float(np.median(smooth[solid]))
+    for deviation in (0.75, 1.0, 1.25):
+        # Noise is read from the upper half of soft tissue's values, which fat and partial volume do not reach.
+        if np.diff(np.percentile(smooth[solid], (50, 84)))[0] * _CONTRAST_TO_NOISE < soft - lung:
+            break
+        smooth = ndimage.gaussian_filter(image.voxels, deviation)
+
+    low = inside & (smooth < (lung + soft) / 2)
+    lungs = _lungs_among(low, smooth < lung + 0.3 * (soft - lung), body, image.grid.voxel_ml)
+    midline = _midline(lungs, image.grid.spacing_mm)
+    core = ndimage.binary_erosion(lungs)
+    return Chest(image.like(smooth), body, lungs, low & ~lungs, midline, float(np.median(smooth[core])), soft)
+
+
+def _lungs_among(low: np.ndarray, lowest: np.ndarray, body: np.ndarray, voxel_ml: float) -> np.ndarray:
+    """Choose the lungs among pockets of air. Pockets are told apart by their cores, as blur joins their rims."""
+    cores, _ = ndimage.label(low & lowest)
+    sizes = np.bincount(cores.ravel())
+    sizes[0] = 0
+    pockets = [label for label in np.argsort(-sizes) if sizes[label] * voxel_ml >= _SMALLEST_POCKET_ML]
+    windows = ndimage.find_objects(cores)
+    deep = ndimage.binary_erosion(body, IN_PLANE, _WALL_VOXELS + 1)
+    chosen: list[int] = []
+    for label in pockets:
+        window = windows[label - 1]
+        core = cores[window] == label
+        if (core & deep[window]).sum() < sizes[label] - 0.25 * (core & ~ndimage.binary_erosion(core, IN_PLANE)).sum():
+            continue  # A hollow bed has only a thin shell round it.
+        if not chosen or (sizes[label] > 0.1 * sizes[chosen[0]] and _side_by_side(windows[chosen[0] - 1], window)):
+            chosen.append(label)
+        if len(chosen) == 2:
+            break
+    if not chosen:
+        raise _refuse("the image shows no air-filled region within a body")
+    lungs, other = np.isin(cores, chosen), np.isin(cores, pockets)
+    other &= ~lungs
+    for _ in range(2):
+        lungs = ndimage.binary_dilation(lungs, mask=low & ~other)
+        other = ndimage.binary_dilation(other, mask=low & ~lungs)
+    return ndimage.binary_propagation(lungs, mask=low & ~ndimage.binary_dilation(other))
+
+
+def _side_by_side(first: tuple[slice, ...], second: tuple[slice, ...]) -> bool:
+    def shared(axis: int) -> float:
+        one, other = first[axis], second[axis]
+        return (min(one.stop, other.stop) - max(one.start, other.start)) / (other.stop - other.start)
+
+    return shared(0) > 0.5 and shared(1) > 0.5 and shared(2) < 0.7
+
+
+def gap_voxels(lungs: np.ndarray, midline: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return, for each row, how far the right and the left lung are from the midline; NaN where one is missing."""
+    right, left = lungs[..., midline::-1], lungs[..., midline:]
+    both = np.where(right.any(axis=-1) & left.any(axis=-1), 1, np.nan)
+    return both * right.argmax(axis=-1), both * left.argmax(axis=-1)
+
+
+def _midline(lungs: np.ndarray, spacing_mm: np.ndarray) -> int:
+    """Return the column with the least lung in the middle of the chest, having checked for a lung on each side."""
+    profile = lungs.sum(axis=(0, 1))
+    first, last = np.flatnonzero(profile)[[0, -1]]
+    quarter = (last - first) // 4
+    midline = int(first + quarter + ndimage.uniform_filter1d(profile, 3)[first + quarter : last - quarter + 1].argmin())
+    sections = np.minimum(lungs[..., :midline].sum(axis=(1, 2)), lungs[..., midline:].sum(axis=(1, 2)))
+    if sections.max() * spacing_mm[1] * spacing_mm[2] / 100 < _SMALLEST_SECTION_CM2:
+        raise _refuse("no slice has two air-filled regions of a lung's size side by side")
+    gaps = np.nan_to_num(np.add(*gap_voxels(lungs, midline)))
+    if gaps.max() * spacing_mm[2] < _NARROWEST_MEDIASTINUM_MM or profile[midline] > 0.6 * profile.max():
+        raise _refuse("the air-filled region has no room for a heart in its middle")
+    return midline

@@ -1,0 +1,7 @@
+"""The heart methods, declared once for the panel, the command line and Python."""
+
+METHODS = {
+    "auto": "A smooth surface held by the lungs, the chest wall, the spine and the diaphragm.",
+    "paper": "The deformable surface as published by Juslin and Tohka (2006). It takes in liver.",
+}
+DEFAULT_METHOD = "auto"
