@@ -3,15 +3,29 @@
 from copy import deepcopy
 
 import numpy as np
-from pydicom import Dataset, uid
-from pydicom.valuerep import format_number_as_ds
+from pydicom import uid
 
 from petseg.base.grid import Grid
+from petseg.base.source import Source
+from petseg.base.volume import Volume
 from petseg.dicom.writing import item
+from petseg.phantoms.dicom import ct_slices, decimal_strings, pet_slices
 
 HALF_LIFE_S = 6586.2
 WEIGHT_KG, DOSE_BQ = 70.0, 350e6
 STUDY_UID, FRAME_UID = "2.25.1001", "2.25.1002"
+SOURCE = Source(
+    "P1",
+    STUDY_UID,
+    "",
+    FRAME_UID,
+    tracer="FDG",
+    dose_mbq=DOSE_BQ / 1e6,
+    uptake_time_min=60,
+    weight_kg=WEIGHT_KG,
+    height_cm=170,
+    sex="F",
+)
 PET_GRID = Grid.axial((12, 16, 16), 4.0)
 CT_GRID = Grid.axial((24, 64, 64), (2.0, 1.0, 1.0))
 
@@ -27,37 +41,12 @@ def ball(grid, radius_mm, center=(0, 0, 0)):
 
 def ct_series(grid=CT_GRID, voxels=None, **tags):
     voxels = np.where(ball(grid, 20), 40, -1000) if voxels is None else voxels
-    common = {"SOPClassUID": uid.CTImageStorage, "Modality": "CT", "SeriesNumber": 2, "SeriesDescription": "Planning"}
-    return _slices(voxels + 1024, grid, common | {"RescaleSlope": 1, "RescaleIntercept": -1024} | tags)
+    return _altered(ct_slices(Volume(voxels, grid, source=SOURCE)), tags)
 
 
 def pet_series(values, grid=PET_GRID, **tags):
-    """A static FDG scan at 11:00 of values in Bq/ml. Each slice has its own slope, as a scanner's do."""
-    drug = item(
-        Radiopharmaceutical="FDG",
-        RadiopharmaceuticalStartTime="100000",
-        RadionuclideTotalDose=DOSE_BQ,
-        RadionuclideHalfLife=HALF_LIFE_S,
-    )
-    common = {
-        "SOPClassUID": uid.PositronEmissionTomographyImageStorage,
-        "Modality": "PT",
-        "SeriesNumber": 3,
-        "SeriesDescription": "PET AC",
-        "SeriesType": ["STATIC", "IMAGE"],
-        "Units": "BQML",
-        "CorrectedImage": ["DECY", "ATTN"],
-        "DecayCorrection": "START",
-        "ActualFrameDuration": 120_000,
-        "RescaleIntercept": 0,
-        "RadiopharmaceuticalInformationSequence": [drug],
-    }
-    values = np.broadcast_to(values, grid.shape)
-    slopes = [float(f"{max(plane.max(), 1e-3) / 32_000:.6g}") for plane in values]
-    slices = _slices(values / np.reshape(slopes, (-1, 1, 1)), grid, common | tags)
-    for dataset, slope in zip(slices, slopes, strict=True):
-        dataset.RescaleSlope = slope
-    return slices
+    """A static FDG scan of values in Bq/ml: injected at 10:00 and scanned at 11:00 on 31 January 2025."""
+    return _altered(pet_slices(Volume(np.broadcast_to(values, grid.shape) / bq_per_suv(), grid, source=SOURCE)), tags)
 
 
 def repeated(make, tags_of_frames):
@@ -92,7 +81,9 @@ def registration(matrix, moving_frame_uid):
     entries = [
         item(
             FrameOfReferenceUID=frame_uid,
-            MatrixRegistrationSequence=[item(MatrixSequence=[item(FrameOfReferenceTransformationMatrix=_ds(each))])],
+            MatrixRegistrationSequence=[
+                item(MatrixSequence=[item(FrameOfReferenceTransformationMatrix=decimal_strings(each))])
+            ],
         )
         for frame_uid, each in ((FRAME_UID, np.eye(4)), (moving_frame_uid, matrix))
     ]
@@ -129,40 +120,9 @@ def path_of(dataset, folder):
     return folder / dataset.SOPInstanceUID[-12:]
 
 
-def _slices(stored, grid, tags):
-    common = {
-        "SpecificCharacterSet": "ISO_IR 192",
-        "PatientName": "Phantom^Test",
-        "PatientID": "P1",
-        "PatientSex": "F",
-        "PatientWeight": WEIGHT_KG,
-        "PatientSize": 1.7,
-        "StudyInstanceUID": STUDY_UID,
-        "StudyID": "1",
-        "SeriesInstanceUID": uid.generate_uid(),
-        "FrameOfReferenceUID": FRAME_UID,
-        **{f"{event}Date": "20250131" for event in ("Study", "Series", "Acquisition")},
-        **{f"{event}Time": "110000" for event in ("Study", "Series", "Acquisition")},
-        "ImageOrientationPatient": _ds(grid.steps_lps[:0:-1] / grid.spacing_mm[:0:-1, None]),
-        "PixelSpacing": _ds(grid.spacing_mm[1:]),
-        "SliceThickness": _ds(grid.spacing_mm)[0],
-        "Rows": grid.shape[1],
-        "Columns": grid.shape[2],
-        "SamplesPerPixel": 1,
-        "PhotometricInterpretation": "MONOCHROME2",
-        "BitsAllocated": 16,
-        "BitsStored": 16,
-        "HighBit": 15,
-        "PixelRepresentation": 1,
-    }
-    slices = []
-    for k, plane in enumerate(stored):
-        dataset = Dataset()
-        dataset.update(deepcopy(common | tags))
-        dataset.SOPInstanceUID, dataset.InstanceNumber = uid.generate_uid(None), len(stored) - k
-        dataset.ImagePositionPatient = _ds(grid.lps_of((k, 0, 0)))
-        dataset.PixelData = np.rint(plane).astype("<i2").tobytes()
-        slices.append(dataset)
+def _altered(slices, tags):
+    for dataset in slices:
+        dataset.update(deepcopy(tags))
     return slices
 
 
@@ -184,7 +144,3 @@ def _frame_groups(dataset, unit):
     else:
         groups.PixelValueTransformationSequence = [item(RescaleSlope=slope, RescaleIntercept=intercept)]
     return groups
-
-
-def _ds(values):
-    return [format_number_as_ds(float(value)) for value in np.ravel(values)]

@@ -10,7 +10,7 @@ import SimpleITK as sitk
 from scipy.spatial.transform import Rotation
 
 import made_dicom as made
-from made_dicom import CT_GRID, FRAME_UID, PET_GRID, ball, ct_series, pet_series, save
+from made_dicom import CT_GRID, FRAME_UID, PET_GRID, SOURCE, ball, ct_series, pet_series, save
 from petseg.base.block import Block
 from petseg.base.errors import InputError
 from petseg.base.grid import Grid
@@ -21,8 +21,6 @@ from petseg.base.volume import Volume
 from petseg.files.images import read_image, write_image
 from petseg.workflows.export import export_structures, read_structures
 from petseg.workflows.export_placing import read_reference
-
-SOURCE = Source(patient_id="P1", frame_of_reference_uid=FRAME_UID)
 
 
 def awkward(grid=CT_GRID):
@@ -290,7 +288,9 @@ def test_a_bare_mask_needs_the_exact_grid_or_the_users_word(ct, tmp_path, petseg
 def test_a_structure_past_the_ct_is_reported_or_refused(ct, tmp_path):
     tall = Grid.axial((40, 16, 16), 4)
     report = export_structures(structure(ball(tall, 12, (0, 0, 24)), tall), ct, rtstruct=tmp_path / "a.dcm")
-    assert "(50 %) of it is cut off" in report.flags[0].message
+    [half] = report.structures
+    assert half.files[0].volume_ml == pytest.approx(half.before_ml / 2, rel=0.01)
+    assert f"{half.before_ml - half.files[0].volume_ml:.3g} ml" in report.flags[0].message
     with pytest.raises(InputError, match="none of the reference's slices"):
         export_structures(structure(ball(tall, 12, (0, 0, 60)), tall), ct, rtstruct=tmp_path / "b.dcm")
 

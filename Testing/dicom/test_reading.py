@@ -13,7 +13,9 @@ from made_dicom import CT_GRID, PET_GRID, ct_series, path_of, pet_series, save
 from petseg.base.errors import InputError
 from petseg.base.grid import Grid
 from petseg.base.progress import Cancelled
-from petseg.workflows.reading import read_frames, read_volume
+from petseg.base.volume import Volume
+from petseg.phantoms.dicom import pet_slices, write_slices
+from petseg.workflows.reading import read_frames, read_identity, read_volume
 
 SUV = np.random.default_rng(0).uniform(0.5, 2, PET_GRID.shape) * np.geomspace(0.01, 20, 12)[:, None, None]
 ACTIVITY = SUV * made.bq_per_suv()
@@ -235,6 +237,13 @@ def test_a_gated_scan_needs_a_phase_and_all_its_slices(tmp_path):
 @pytest.mark.parametrize(("values", "unit"), [(ACTIVITY, "Bq/ml"), (SUV, "g/ml{SUVbw}"), (SUV, "{SUVbw}g/ml")])
 def test_enhanced_pet(tmp_path, values, unit):
     assert_is_the_scan(read_volume(save(made.enhanced(pet_series(values)[::-1], unit), tmp_path)))
+
+
+def test_a_phantoms_series_reads_back_and_only_the_files_hold_the_name(tmp_path):
+    write_slices(pet_slices(Volume(SUV, PET_GRID, source=made.SOURCE)), tmp_path)
+    assert_is_the_scan(volume := read_volume(tmp_path))
+    assert "Phantom" not in repr(volume.source)
+    assert read_identity(tmp_path, volume.source) == {"Patient name": "Phantom Test", "Birth date": ""}
 
 
 def test_reading_can_be_cancelled(tmp_path):

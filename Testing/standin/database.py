@@ -66,4 +66,10 @@ def load_series(folder, modality="PT"):
     node.SetAndObserveImageData(image)
     node.CreateDefaultDisplayNodes()
     node.SetAttribute("DICOM.instanceUIDs", " ".join(headers[path].SOPInstanceUID for path in paths))
+
+    # By default the loader corrects slices that are over 0.001 mm off a regular grid with a non-linear transform.
+    positions = np.array([headers[path].ImagePositionPatient for path in paths], float)
+    if np.abs(positions - np.linspace(positions[0], positions[-1], len(paths))).max() > 1e-3:
+        correction = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLGridTransformNode", f"{name} acquisition transform")
+        node.SetAndObserveTransformNodeID(correction.GetID())
     return node

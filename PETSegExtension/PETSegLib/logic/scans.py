@@ -5,26 +5,36 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from petseg.base.errors import Flag
-from petseg.base.progress import Progress, no_progress
+import numpy as np
+
+from petseg.base.errors import Flag, InputError
+from petseg.base.grid import Grid
 from petseg.base.source import Source
 from petseg.base.volume import Volume
 from petseg.lesion.findings import ImageFile
+from PETSegLib.logic.state import FORMAT_VERSION, refuse_later
 from PETSegLib.mrml.transforms import Node
 from PETSegLib.mrml.volumes import add_volume, volume_of
 
 _ATTRIBUTE = "PETSeg.Scan"
 
 
-def _described(node: Node) -> dict[str, Any]:
-    return json.loads(node.GetAttribute(_ATTRIBUTE) or "{}")
+def description_of(node: Node) -> dict[str, Any]:
+    stored = json.loads(node.GetAttribute(_ATTRIBUTE) or "{}")
+    refuse_later(stored.get("format_version", 0))
+    return stored
 
 
-def describe_scan(node: Node, volume: Volume, image: ImageFile | None) -> None:
+def describe_scan(node: Node, volume: Volume, image: ImageFile | None, **more: Any) -> None:
     """Keep a volume's source and flags on its node, and how `read_volume` would read it again."""
-    flags = [asdict(flag) for flag in volume.flags]
-    stored = {"format_version": 1, "source": asdict(volume.source), "flags": flags, "image": image and asdict(image)}
-    node.SetAttribute(_ATTRIBUTE, json.dumps(stored))
+    stored = {
+        "format_version": FORMAT_VERSION,
+        "source": asdict(volume.source),
+        "flags": [asdict(flag) for flag in volume.flags],
+        "ijk_to_lps": volume.grid.ijk_to_lps.tolist(),
+        "image": image and asdict(image),
+    }
+    node.SetAttribute(_ATTRIBUTE, json.dumps(stored | more))
 
 
 def add_scan(volume: Volume, name: str, image: ImageFile | None = None) -> Node:
@@ -33,21 +43,20 @@ def add_scan(volume: Volume, name: str, image: ImageFile | None = None) -> Node:
     return node
 
 
-def prepare_scan(node: Node, progress: Progress = no_progress) -> Node:
-    """Return the node to measure on, when a user picks this one."""
-    return node
-
-
 def scan_of(node: Node) -> Volume:
     """Return a node's voxels with their source. The time taken does not depend on their number."""
-    stored = _described(node)
-    flags = tuple(Flag(**flag) for flag in stored.get("flags", ()))
-    return replace(volume_of(node), source=Source(**stored.get("source", {})), flags=flags)
+    stored, volume = description_of(node), volume_of(node)
+    if refusal := stored.get("refusal"):
+        raise InputError(refusal)
+    source = Source(**stored.get("source", {}))
+    if "ijk_to_lps" in stored and not volume.grid.matches(Grid(volume.grid.shape, np.array(stored["ijk_to_lps"]))):
+        source = replace(source, frame_of_reference_uid="")  # A hardened transform has moved it out of that frame.
+    return replace(volume, source=source, flags=tuple(Flag(**flag) for flag in stored.get("flags", ())))
 
 
 def image_file_of(node: Node) -> ImageFile | None:
     """Return where a node's scan lies on disk, if that is known."""
-    if image := _described(node).get("image"):
+    if image := description_of(node).get("image"):
         return ImageFile(**image)
     path = node.GetStorageNode() and node.GetStorageNode().GetFileName()
     return ImageFile.at(path) if path and Path(path).is_file() else None

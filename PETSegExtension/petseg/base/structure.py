@@ -24,6 +24,12 @@ class Structure:
     method: str = ""
     source: Source = field(default_factory=Source, repr=False)
     color: Color | None = None
+    drawn_ml: float | None = None
+    """The volume as drawn, once the mask has been carried to another grid."""
+
+    @property
+    def before_ml(self) -> float:
+        return self.drawn_ml or self.mask.volume_ml
 
     @property
     def rgb(self) -> Color:

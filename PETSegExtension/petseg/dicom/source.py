@@ -6,7 +6,7 @@ from dataclasses import replace
 from petseg.base.reading_options import SEXES, ReadingOptions
 from petseg.base.source import Source
 from petseg.dicom.decay import NoSuv, injection_moment, radiopharmaceutical, scan_start
-from petseg.dicom.tags import Tags
+from petseg.dicom.tags import Tags, iso_date
 
 _USER_FACTS = ("weight_kg", "height_cm", "sex", "dose_mbq")
 
@@ -26,7 +26,7 @@ def header_source(tags: Tags) -> Source:
         series_uid=tags.text("SeriesInstanceUID"),
         frame_of_reference_uid=tags.text("FrameOfReferenceUID"),
         modality=tags.text("Modality"),
-        scan_date=f"{day[:4]}-{day[4:6]}-{day[6:]}" if len(day) == 8 else "",
+        scan_date=iso_date(day),
         scanner=f"{tags.text('Manufacturer')} {tags.text('ManufacturerModelName')}".strip(),
         reconstruction=f"{tags.text('ReconstructionMethod')} {tags.text('ConvolutionKernel')}".strip(),
         tracer=drug.text("Radiopharmaceutical") or drug.item("RadiopharmaceuticalCodeSequence").text("CodeMeaning"),

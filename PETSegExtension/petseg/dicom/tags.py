@@ -105,6 +105,11 @@ def parse_datetime(date_text: str, time_text: str) -> datetime | None:
     return datetime.combine(day, clock) if clock and day.year > 1 else None
 
 
+def iso_date(date_text: str) -> str:
+    moment = parse_datetime(date_text, "00")
+    return moment.date().isoformat() if moment else ""
+
+
 def tag_name(keyword: str) -> str:
     """Return a tag as messages name it, such as "PatientWeight (0010,1030)"."""
     return f"{keyword} {BaseTag(keyword_dict[keyword])}"

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydicom.uid import RTStructureSetStorage
 
 from petseg.base.errors import Flag, InputError
 from petseg.base.export_files import ROI_TYPES, ExportFiles
 from petseg.base.progress import Progress, no_progress
-from petseg.base.resampling import carry_mask, clipped
 from petseg.base.structure import Structure, free_name
 from petseg.base.volume import Volume
 from petseg.dicom.folder import parse_file, quiet_pydicom
@@ -21,9 +21,15 @@ from petseg.dicom.rtstruct_reading import read_rtstruct
 from petseg.files.output import refuse_existing, staged_file
 from petseg.workflows.export_formats import Written, export_label_maps, export_meshes, export_rtstruct, export_seg
 from petseg.workflows.export_inputs import Exportable, as_structures, relabelled
-from petseg.workflows.export_placing import Transform, margin_structure, place_structure, read_reference, refuse_empty
-
-_VOLUME_TOLERANCE = 0.02
+from petseg.workflows.export_placing import (
+    Transform,
+    carried,
+    inside_reference,
+    margin_structure,
+    place_structure,
+    read_reference,
+    refuse_empty,
+)
 
 
 @dataclass(frozen=True)
@@ -90,19 +96,18 @@ def export_structures(
         reference = read_reference(reference, progress=lambda done, step: progress(0.3 * done, step))
     if transform is not None and reference is None:
         raise InputError("A transform leads onto a reference series, so give one (--reference).")
-    placed, before_ml = [], [structure.mask.volume_ml for structure in originals]
+    placed = []
     for done, structure in enumerate(originals):
         progress(0.3 + 0.2 * done / len(originals), f"Placing {structure.name}")
-        if reference:
-            placed.append(place_structure(structure, reference, transform, same_frame=same_frame))
-        else:
-            mask = carry_mask(Volume(structure.mask.voxels, structure.mask.own_grid), originals[0].mask.grid)
-            placed.append(replace(structure, mask=mask))
+        placed.append(
+            place_structure(structure, reference, transform, same_frame=same_frame)
+            if reference
+            else carried(structure, originals[0].mask.grid, np.eye(4))
+        )
     if margin_mm:
-        margins = [margin_structure(structure, margin_mm, margin_type.upper()) for structure in placed]
-        placed, before_ml = placed + margins, before_ml + [margin.mask.volume_ml for margin in margins]
+        placed += [margin_structure(structure, margin_mm, margin_type.upper()) for structure in placed]
     with quiet_pydicom():
-        return _write(placed, before_ml, reference, wanted, overwrite, progress)
+        return _write(placed, reference, wanted, overwrite, progress)
 
 
 def read_structures(path: str | Path, reference: str | Path | Reference) -> dict[str, Volume]:
@@ -122,28 +127,8 @@ def read_structures(path: str | Path, reference: str | Path | Reference) -> dict
     return masks
 
 
-def inside_reference(structure: Structure, reference: Reference | None) -> tuple[Structure, list[Flag]]:
-    """Return the part of a placed structure that the series can hold, and a flag if that is not all of it."""
-    inside = clipped(structure.mask)
-    lost_ml = structure.mask.volume_ml - inside.volume_ml
-    if reference and inside.voxels.any():
-        inside = reference.sampled(inside)
-    if not inside.voxels.any():
-        raise InputError(
-            f"{structure.name} lies on none of the reference's slices; check the series and the transform."
-        )
-    share = 100 * lost_ml / structure.mask.volume_ml
-    message = f"{structure.name} reaches past the image, so {lost_ml:.3g} ml ({share:.2g} %) of it is cut off."
-    return replace(structure, mask=inside), [Flag("cut_off", message)] if lost_ml else []
-
-
 def _write(
-    placed: Sequence[Structure],
-    before_ml: Sequence[float],
-    reference: Reference | None,
-    files: ExportFiles,
-    overwrite: bool,
-    progress: Progress,
+    placed: Sequence[Structure], reference: Reference | None, files: ExportFiles, overwrite: bool, progress: Progress
 ) -> ExportReport:
     if not reference and (files.rtstruct or files.seg):
         raise InputError("A structure set or SEG is written on a DICOM series, so give one (--reference).")
@@ -151,19 +136,15 @@ def _write(
         rtstruct_to_extend(files.append_to, reference) if files.append_to else new_rtstruct(reference)
     )
     flags, taken, structures = list(reference.flags if reference else ()), roi_names(dataset) if dataset else [], []
-    for structure, volume_ml in zip(placed, before_ml, strict=True):
+    for structure in placed:
         if structure.roi_type not in ROI_TYPES:
             raise InputError(f"A structure's type must be one of {', '.join(ROI_TYPES)}, not {structure.roi_type!r}.")
         taken.append(name := free_name(structure.name, taken))
         if name != structure.name.strip():
             flags.append(Flag("renamed", f"{structure.name} is named {name}, to tell it from another structure."))
-        inside, cut_off = inside_reference(replace(structure, name=name), reference)
-        if not cut_off and abs(change := inside.mask.volume_ml / volume_ml - 1) > _VOLUME_TOLERANCE:
-            flags.append(
-                Flag("volume_changed", f"The volume of {name} changes by {100 * change:+.0f} % on the new grid.")
-            )
+        inside, losses = inside_reference(replace(structure, name=name), reference)
         structures.append(inside)
-        flags += cut_off
+        flags += losses
 
     columns: list[list[Written]] = []
     with ExitStack() as staging:
@@ -182,5 +163,7 @@ def _write(
             columns.append(export_label_maps(structures, path, stage))
         if files.stl:
             columns.append(export_meshes(structures, files.stl, stage))
-    rows = zip(structures, before_ml, zip(*columns, strict=True), strict=True)
-    return ExportReport(tuple(Exported(each.name, each.roi_type, ml, row) for each, ml, row in rows), tuple(flags))
+    rows = zip(structures, zip(*columns, strict=True), strict=True)
+    return ExportReport(
+        tuple(Exported(each.name, each.roi_type, each.before_ml, row) for each, row in rows), tuple(flags)
+    )

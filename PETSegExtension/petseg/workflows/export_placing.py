@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from petseg.base.errors import InputError
+from petseg.base.errors import Flag, InputError
 from petseg.base.export_files import MARGIN_TYPES
+from petseg.base.grid import Grid
 from petseg.base.margin import with_margin
 from petseg.base.progress import Progress, no_progress
-from petseg.base.resampling import carry_mask
+from petseg.base.resampling import carry_mask, clipped
 from petseg.base.structure import MAX_NAME_LENGTH, Structure, cut_text
 from petseg.base.volume import Volume
 from petseg.dicom.folder import parse_file, quiet_pydicom
@@ -20,6 +21,7 @@ from petseg.dicom.series import find_series
 from petseg.dicom.stack import stack_series
 from petseg.files.transforms import read_transform
 
+_VOLUME_TOLERANCE = 0.02
 Transform = str | Path | np.ndarray
 """An ITK transform file, a DICOM registration, or a 4 × 4 matrix from the mask's LPS points to the reference's."""
 
@@ -39,9 +41,9 @@ def place_structure(
     if reference.is_other_patient(structure.source.patient_id):
         raise InputError("The reference series belongs to another patient than the scan that the mask was drawn on.")
     own_frame, target_frame = structure.source.frame_of_reference_uid, reference.source.frame_of_reference_uid
-    grid = structure.mask.own_grid
+    matrix = np.eye(4)
     if transform is not None:
-        grid = grid.transformed(_matrix(transform, own_frame, target_frame))
+        matrix = _matrix(transform, own_frame, target_frame)
     elif own_frame and own_frame != target_frame:
         raise InputError(
             "The mask's scan and the reference have different frames of reference, so their coordinates are unrelated; "
@@ -52,9 +54,30 @@ def place_structure(
             "The mask has no frame of reference and is not on the reference's grid; give a transform (--transform), "
             "or confirm that the two share their coordinates (--same-frame)."
         )
-    return replace(
-        structure, mask=carry_mask(Volume(structure.mask.voxels, grid), reference.grid), source=reference.source
-    )
+    return replace(carried(structure, reference.grid, matrix), source=reference.source)
+
+
+def carried(structure: Structure, grid: Grid, lps_to_lps: np.ndarray) -> Structure:
+    """Return the structure moved by a 4 × 4 matrix and put on a grid, with no question of whether it belongs there."""
+    mask = Volume(structure.mask.voxels, structure.mask.own_grid.transformed(lps_to_lps))
+    return replace(structure, mask=carry_mask(mask, grid), drawn_ml=structure.before_ml)
+
+
+def inside_reference(structure: Structure, reference: Reference | None) -> tuple[Structure, list[Flag]]:
+    """Return the part of a placed structure that the series can hold, and a flag if its volume is not as drawn."""
+    name, inside = structure.name, clipped(structure.mask)
+    lost_ml = structure.mask.volume_ml - inside.volume_ml
+    if reference and inside.voxels.any():
+        inside = reference.sampled(inside)
+    if not inside.voxels.any():
+        raise InputError(f"{name} lies on none of the reference's slices; check the series and the transform.")
+    flags = []
+    if lost_ml:
+        percent = 100 * lost_ml / structure.mask.volume_ml
+        flags = [Flag("cut_off", f"{name} reaches past the image, so {lost_ml:.3g} ml ({percent:.3g} %) is cut off.")]
+    elif abs(change := inside.volume_ml / structure.before_ml - 1) > _VOLUME_TOLERANCE:
+        flags = [Flag("volume_changed", f"The volume of {name} changes by {100 * change:+.0f} % on the new grid.")]
+    return replace(structure, mask=inside, drawn_ml=structure.before_ml), flags
 
 
 def margin_structure(structure: Structure, margin_mm: float, roi_type: str) -> Structure:

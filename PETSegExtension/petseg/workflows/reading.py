@@ -7,8 +7,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from petseg.base import units
+from petseg.base.errors import InputError
 from petseg.base.progress import Progress, no_progress
 from petseg.base.reading_options import STORED, ReadingOptions
+from petseg.base.source import Source
 from petseg.base.volume import Frames, Volume
 from petseg.dicom.folder import quiet_pydicom
 from petseg.dicom.scan import read_scan, stated_unit
@@ -16,7 +18,7 @@ from petseg.dicom.series import find_series
 from petseg.dicom.source import with_user_facts
 from petseg.dicom.stack import frame_index, stack_series
 from petseg.dicom.suv import pet_scaling
-from petseg.dicom.tags import Tags
+from petseg.dicom.tags import Tags, iso_date
 from petseg.files.images import is_image_file, read_image
 
 Image = TypeVar("Image", Volume, Frames)
@@ -45,6 +47,16 @@ def read_frames(path: str | Path, *, progress: Progress = no_progress, **options
     """
     choices = ReadingOptions(**options)
     return read_any(Path(path), replace(choices, quantity=choices.quantity or STORED), progress)
+
+
+def read_identity(path: str | Path, source: Source) -> dict[str, str]:
+    """Return the name and birth date, which no `Source` holds, from the files that a scan was read from."""
+    if not source.series_uid:
+        raise InputError("Only a DICOM scan holds the patient's name.")
+    with quiet_pydicom():
+        series = find_series(Path(path), "pet", source.series_uid)
+        name, born = series.text("PatientName").replace("^", " ").strip(), iso_date(series.text("PatientBirthDate"))
+    return {"Patient name": name, "Birth date": born}
 
 
 def converted(image: Image, options: ReadingOptions) -> Image:

@@ -1,0 +1,200 @@
+"""Exporting a segmentation as it now stands, for either module's panel and for scripts."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import slicer
+
+from petseg.base.block import Block
+from petseg.base.errors import Flag, InputError
+from petseg.base.progress import Progress, no_progress
+from petseg.base.structure import Structure
+from petseg.dicom.reference import Reference
+from petseg.workflows.export import ExportReport, export_structures
+from petseg.workflows.export_placing import (
+    Transform,
+    carried,
+    inside_reference,
+    margin_structure,
+    place_structure,
+    refuse_empty,
+)
+from petseg.workflows.loaded_scan import loaded_series
+from PETSegLib.logic.export_preview import ExportPreview
+from PETSegLib.logic.scans import scan_of
+from PETSegLib.logic.state import State
+from PETSegLib.logic.suv import prepare_scan
+from PETSegLib.mrml import dicom, segments
+from PETSegLib.mrml.transforms import Node, between
+from PETSegLib.mrml.volumes import grid_of
+
+DESCRIPTION_TAG = "PETSeg.Description"
+FILE_ENDINGS = {"rtstruct": "_rtstruct.dcm", "seg": "_seg.dcm", "nifti": ".nii.gz", "nrrd": ".nrrd", "stl": ".stl"}
+_STATE_ROLE, _NOTHING_YET = "PETSeg.Export", "There is no segment to export yet."
+GetNode = Callable[[], Node | None]
+
+
+@dataclass(frozen=True)
+class ExportSettings:
+    folder: str = ""
+    file_name: str = "PETSeg"
+    formats: list[str] = field(default_factory=lambda: ["rtstruct"])
+    append_to: str = ""
+    margin_mm: float = 0.0
+    margin_type: str = "CTV"
+    frame: int = 0
+    """The target's phase, counted from 1; 0 takes the one that is loaded."""
+    transform_file: str = ""
+    same_frame: bool = False
+    segments: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The fields of `Choice` that the user has changed, by segment ID."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str
+    roi_type: str
+    included: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """What is on the target now. If `changed`, some of it is new since it was last shown."""
+
+    structures: list[Structure]
+    reference: Reference | None
+    node: Node
+    segment_ids: list[str]
+    changed: bool
+    flags: list[Flag]
+
+
+class ExportLogic:
+    def __init__(self, get_segmentation: GetNode, get_volume: GetNode, get_ct: GetNode, roi_type: str = "GTV") -> None:
+        """`get_volume` gives the scan that the segments were drawn on, and `get_ct` the default target."""
+        self._get_segmentation, self._get_volume, self._get_ct = get_segmentation, get_volume, get_ct
+        self._roi_type = roi_type
+
+    @property
+    def state(self) -> State:
+        """Each scan has its own, so that one's registration or consent never serves for another."""
+        if (volume := self._get_volume()) is None:
+            raise InputError(_NOTHING_YET)
+        node = volume.GetNodeReference(_STATE_ROLE)
+        if node is None or node.GetNodeReference("scan") is not volume:  # A clone copies its original's references.
+            node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScriptedModuleNode", "PETSeg export")
+            State(node).set_reference("scan", volume)
+            volume.SetNodeReferenceID(_STATE_ROLE, node.GetID())
+        return State(node)
+
+    @property
+    def settings(self) -> ExportSettings:
+        return ExportSettings(**self.state.get("settings", {}) if self._get_volume() else {})
+
+    def change(self, **settings: Any) -> None:
+        self.state.set("settings", asdict(replace(self.settings, **settings)))
+
+    @property
+    def segmentation(self) -> Node | None:
+        return self._get_segmentation()
+
+    @property
+    def target(self) -> Node | None:
+        """The volume that structures are written on, usually the planning CT."""
+        volume = self._get_volume()
+        return volume and (self.state.reference("target") or self._get_ct() or volume)
+
+    def set_target(self, node: Node | None) -> None:
+        self.state.set_reference("target", node)
+        self.change(frame=0, same_frame=False, transform_file="", append_to="")  # These were about the last one.
+
+    def choices(self) -> dict[str, Choice]:
+        """Return how each segment will be exported, by its ID."""
+        if (node := self.segmentation) is None:
+            return {}
+        changes = self.settings.segments
+        return {
+            each: replace(Choice(segments.segment_of(node, each).GetName(), self._roi_type), **changes.get(each, {}))
+            for each in segments.segment_ids(node)
+        }
+
+    def choose(self, segment_id: str, **choice: Any) -> None:
+        changes = self.settings.segments
+        self.change(segments=changes | {segment_id: changes.get(segment_id, {}) | choice})
+
+    def show(self, progress: Progress = no_progress) -> Shown:
+        """Bring the chosen segments and their margins onto the target, as segments that can be edited there."""
+        choices = {each: choice for each, choice in self.choices().items() if choice.included}
+        volume, target, settings = self._get_volume(), self.target, self.settings
+        if not (choices and volume and target):
+            raise InputError(_NOTHING_YET)
+        reference = self._reference(target, lambda done, step: progress(done / 2, step))
+        preview = ExportPreview(self.state, target, reference.grid if reference else grid_of(target))
+        structures, margins = [], []
+        for done, (segment_id, choice) in enumerate(choices.items()):
+            progress(0.5 + done / len(choices) / 2, f"Placing {choice.name}")
+            placed = self._placed(self._structure(segment_id, choice, volume), volume, reference, preview.node)
+            structures.append(_as_edited(preview, segment_id, placed))
+            if settings.margin_mm:
+                margin = margin_structure(structures[-1], settings.margin_mm, settings.margin_type)
+                margins.append(_as_edited(preview, f"{segment_id} margin", margin))
+        preview.drop_the_rest()
+        flags = [flag for each in structures + margins for flag in inside_reference(each, reference)[1]]
+        return Shown(structures + margins, reference, preview.node, preview.kept, preview.changed, flags)
+
+    def write(self, shown: Shown, *, overwrite: bool = False, progress: Progress = no_progress) -> ExportReport:
+        settings = self.settings
+        if not (settings.folder and settings.file_name and settings.formats):
+            raise InputError("Choose a folder, a file name and at least one format.")
+        if not shown.reference and {"rtstruct", "seg"} & set(settings.formats):
+            raise InputError("A structure set or SEG needs a target that was loaded from Slicer's DICOM database.")
+        files: dict[str, Any] = {
+            kind: Path(settings.folder, settings.file_name + FILE_ENDINGS[kind]) for kind in settings.formats
+        }
+        if settings.append_to and "rtstruct" in files:
+            files["append_to"] = Path(settings.append_to)
+        return export_structures(shown.structures, shown.reference, overwrite=overwrite, progress=progress, **files)
+
+    def _reference(self, target: Node, progress: Progress) -> Reference | None:
+        if not (files := dicom.series_files(target)):
+            return None
+        series = loaded_series(files, dicom.instance_uids(target), progress)
+        loaded, chosen = series.frame_number(None), self.settings.frame or None
+        if loaded and chosen and loaded != chosen:
+            raise InputError(f"{target.GetName()} shows phase {loaded}; load phase {chosen} to export on that.")
+        reference = Reference(series.whole.one_frame(loaded or chosen))
+        if not (dicom.is_regularised(target) or series.is_in_place(grid_of(target))):
+            raise InputError(
+                f"{target.GetName()} no longer lies where its DICOM files do; load the whole series again."
+            )
+        return reference
+
+    def _structure(self, segment_id: str, choice: Choice, volume: Node) -> Structure:
+        mask = segments.stored_mask(self.segmentation, segment_id, volume)
+        if mask is None:
+            raise InputError(f"{choice.name} is empty, so it cannot be exported.")
+        segment = segments.segment_of(self.segmentation, segment_id)
+        method = segments.tag_of(segment, DESCRIPTION_TAG) or "Drawn by hand in 3D Slicer"
+        color = tuple(round(255 * part) for part in segment.GetColor())
+        source = scan_of(prepare_scan(volume)).source
+        return Structure(choice.name, Block.of(mask.voxels, mask.grid), choice.roi_type, method, source, color)
+
+    def _placed(self, structure: Structure, volume: Node, reference: Reference | None, space: Node) -> Structure:
+        settings, matrix = self.settings, between(volume, space)
+        if reference is None:
+            if settings.transform_file:
+                raise InputError("A registration file needs a target that was loaded from Slicer's DICOM database.")
+            return carried(structure, grid_of(self.target), matrix)
+        transform: Transform | None = settings.transform_file or (None if np.allclose(matrix, np.eye(4)) else matrix)
+        on_same_grid = grid_of(volume).upright.grid.matches(reference.grid.upright.grid)
+        return place_structure(structure, reference, transform, same_frame=settings.same_frame or on_same_grid)
+
+
+def _as_edited(preview: ExportPreview, key: str, structure: Structure) -> Structure:
+    mask, is_edited = preview.put(key, structure)
+    refuse_empty([structure := replace(structure, mask=mask)])
+    method = f"{structure.method}; edited by hand on this series"
+    return replace(structure, method=method, drawn_ml=None) if is_edited else structure

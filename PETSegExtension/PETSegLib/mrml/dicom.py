@@ -1,0 +1,34 @@
+"""What Slicer's DICOM module leaves on a volume that it loaded."""
+
+from pathlib import Path
+
+import slicer
+
+from PETSegLib.mrml.transforms import Node
+
+INSTANCES_ATTRIBUTE = "DICOM.instanceUIDs"
+
+
+def instance_uids(node: Node) -> list[str]:
+    return (node.GetAttribute(INSTANCES_ATTRIBUTE) or "").split()
+
+
+def series_files(node: Node) -> list[Path]:
+    """Return the files of a volume's series: none if it is not DICOM, or came in a scene from another computer."""
+    uids, database = instance_uids(node), slicer.dicomDatabase
+    if not (uids and database and database.isOpen and (file := database.fileForInstance(uids[0]))):
+        return []
+    return [Path(path) for path in database.filesForSeries(database.seriesForFile(file)) if Path(path).is_file()]
+
+
+def is_regularised(node: Node) -> bool:
+    """Tell whether the loader put a non-linear transform over the volume, as it does for slices 0.001 mm off a grid."""
+    parent = node.GetParentTransformNode()
+    return bool(parent and parent.IsA("vtkMRMLGridTransformNode") and "acquisition transform" in parent.GetName())
+
+
+def follow_user_transform(node: Node, volume: Node) -> None:
+    """Put a node that is in the scanner's true coordinates under the transform that the user gave a volume."""
+    node.SetAndObserveTransformNodeID(
+        (volume.GetParentTransformNode() if is_regularised(volume) else volume).GetTransformNodeID()
+    )

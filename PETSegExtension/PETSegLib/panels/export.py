@@ -1,0 +1,137 @@
+"""The Export section of both modules."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import ctk
+import qt
+import slicer
+import slicer.util
+
+from petseg.base.errors import InputError
+from petseg.base.export_files import MARGIN_TYPES
+from petseg.base.margin import MAX_MARGIN_MM
+from petseg.base.progress import Progress
+from PETSegLib.logic.export import ExportLogic, GetNode, Shown
+from PETSegLib.logic.wording import without_options
+from PETSegLib.mrml import markups, views
+from PETSegLib.panels.export_table import ExportTable
+from PETSegLib.panels.panel import Panel
+from PETSegLib.panels.progress import progress_dialog
+from PETSegLib.panels.section import Section, Widget, select
+
+_FORMATS = {"rtstruct": "RT structure set", "seg": "DICOM SEG", "nifti": "NIfTI", "nrrd": "NRRD", "stl": "STL"}
+
+
+class ExportSection(Section):
+    """Nothing is written that the user has not first been shown on the target."""
+
+    def __init__(
+        self, panel: Panel, get_segmentation: GetNode, get_volume: GetNode, get_ct: GetNode, roi_type: str = "GTV"
+    ) -> None:
+        super().__init__(panel, "Export")
+        logic = self.logic = ExportLogic(get_segmentation, get_volume, get_ct, roi_type)
+        self._table = ExportTable(self, logic)
+        self.row(self._table.widget)
+        self._margin = self.field("Margin", "Adds to each structure a second, larger one.", qt.QDoubleSpinBox())
+        self._margin.maximum, self._margin.decimals, self._margin.suffix = MAX_MARGIN_MM, 1, " mm"
+        self._margin.specialValueText, self._margin.keyboardTracking = "none", False
+        self._margin.connect("valueChanged(double)", self.act(lambda value: logic.change(margin_mm=value)))
+        types = {name: name for name in MARGIN_TYPES}
+        self._margin_type = self.choice("Margin makes", "", types, lambda key: logic.change(margin_type=key))
+
+        tip = "The planning CT, or the PET itself, as loaded by the DICOM module."
+        self._target = self.node_choice("Export on", tip, "vtkMRMLScalarVolumeNode", logic.set_target)
+        self._frame = self.field("Its phase", "For a 4D scan that was loaded as one volume.", qt.QSpinBox())
+        self._frame.specialValueText = "as loaded"
+        self._frame.connect("valueChanged(int)", self.act(lambda value: logic.change(frame=value)))
+        tip = "An ITK transform or DICOM registration onto the target. Without one, Slicer's transforms are used."
+        self._paths = {"transform_file": self._path("Registration file", tip, "transform_file")}
+        tip = "Confirms that a scan which is not DICOM, or was moved, is aligned with the target as the views show."
+        self._same_frame = self.check_box("The scans are aligned as shown", tip, lambda on: logic.change(same_frame=on))
+        self.row(self._same_frame)
+
+        self._formats = {kind: self.check_box(text, "", self._choose_formats) for kind, text in _FORMATS.items()}
+        boxes = list(self._formats.values())
+        self.row(*boxes[:2])
+        self.row(*boxes[2:])
+        tip = "An existing structure set on the target. A copy of it gets the new structures."
+        self._paths["append_to"] = self._path("Append to", tip, "append_to")
+        self._paths["folder"] = self._path("Folder", "Where the files are written.", "folder", ctk.ctkPathLineEdit.Dirs)
+        self._file_name = self.field("File name", "Each format adds its own ending.", qt.QLineEdit())
+        self._file_name.connect("textEdited(QString)", self.act(lambda text: logic.change(file_name=text)))
+        self._overwrite = self.check_box("Replace existing files", "Holds for one export.")
+        self.row(self._overwrite)
+        self.row(
+            self.button("Show on target", "Show the structures as they will be exported.", self._show),
+            self.button("Edit on target", "Edit them at the target's resolution, in Segment Editor.", self._edit),
+            self.button("Export", "Write the files, and read them back.", self._export),
+        )
+
+    def _path(self, label: str, tip: str, setting: str, filters: int = ctk.ctkPathLineEdit.Files) -> Widget:
+        line = ctk.ctkPathLineEdit()
+        line.filters, line.showHistoryButton = filters, False
+        line.connect("currentPathChanged(QString)", self.act(lambda path: self.logic.change(**{setting: path})))
+        return self.field(label, tip, line)
+
+    def _choose_formats(self, _: bool) -> None:
+        self.logic.change(formats=[kind for kind, box in self._formats.items() if box.checked])
+
+    def _display(self, shown: Shown) -> str:
+        shown.node.SetDisplayVisibility(True)
+        slicer.util.setSliceViewerLayers(self.logic.target, None)
+        first = shown.structures[0].mask.own_grid
+        markups.jump_to(tuple(first.corners_lps().mean(axis=0)), shown.node)
+        volumes = (f"{each.name}: {each.mask.volume_ml:.4g} ml" for each in shown.structures)
+        return "\n".join([*volumes, *(flag.message for flag in shown.flags)])
+
+    def _show(self) -> str:
+        with _working() as progress:
+            return self._display(self.logic.show(progress))
+
+    def _edit(self) -> None:
+        with _working() as progress:
+            self._display(shown := self.logic.show(progress))
+        views.aim_segment_editor(shown.node, shown.segment_ids[0], self.logic.target)
+        slicer.util.selectModule("SegmentEditor")
+
+    def _export(self) -> str:
+        with _working() as progress:
+            shown = self.logic.show(lambda done, step: progress(done / 2, step))
+            if shown.changed:
+                return f"{self._display(shown)}\nNothing is written yet. Check the views, then press Export again."
+            overwrite, self._overwrite.checked = self._overwrite.checked, False
+            report = self.logic.write(
+                shown, overwrite=overwrite, progress=lambda done, step: progress(0.5 + done / 2, step)
+            )
+        return "\n".join(["Exported and read back:", *report.lines(), *(flag.message for flag in report.flags)])
+
+    def refresh(self) -> None:
+        settings, kind = self.logic.settings, slicer.vtkSegmentation
+        self.panel.watch(
+            "export", self.logic.segmentation, (kind.SegmentAdded, kind.SegmentRemoved, kind.SegmentModified)
+        )
+        self._table.refresh()
+        self._target.setCurrentNode(self.logic.target)
+        self._margin.value, self._frame.value = settings.margin_mm, settings.frame
+        self._same_frame.checked = settings.same_frame
+        select(self._margin_type, settings.margin_type)
+        self.show_field(self._margin_type, bool(settings.margin_mm))
+        self.show_field(self._paths["append_to"], "rtstruct" in settings.formats)
+        for name, box in self._formats.items():
+            box.checked = name in settings.formats
+        # Assigning the same text would move the cursor while the user types.
+        for setting, line in self._paths.items():
+            if line.currentPath != getattr(settings, setting):
+                line.currentPath = getattr(settings, setting)
+        if self._file_name.text != settings.file_name:
+            self._file_name.text = settings.file_name
+
+
+@contextmanager
+def _working() -> Iterator[Progress]:
+    try:
+        with progress_dialog("Export") as progress:
+            yield progress
+    except InputError as refusal:
+        raise InputError(without_options(str(refusal))) from refusal

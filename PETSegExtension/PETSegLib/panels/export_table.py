@@ -1,0 +1,54 @@
+"""The table in which a user picks, names and types the structures to export."""
+
+from functools import partial
+
+import qt
+
+from petseg.base.export_files import ROI_TYPES
+from PETSegLib.logic.export import ExportLogic
+from PETSegLib.panels.section import Section, Widget
+
+_MOST_ROWS_SHOWN = 6
+
+
+class ExportTable:
+    def __init__(self, section: Section, logic: ExportLogic) -> None:
+        self._section, self._logic = section, logic
+        self._ids: list[str] = []
+        self.widget = qt.QTableWidget()
+        self.widget.columnCount = 2
+        self.widget.setHorizontalHeaderLabels(["Structure", "Type"])
+        self.widget.toolTip = "Tick what to export. Double-click a name to change it for the export."
+        self.widget.horizontalHeader().setSectionResizeMode(0, qt.QHeaderView.Stretch)
+        self.widget.verticalHeader().visible = False
+        self.widget.connect("cellChanged(int,int)", section.act(self._edited))
+
+    def _edited(self, row: int, column: int) -> None:
+        item, segment_id = self.widget.item(row, 0), self._ids[row]
+        if item.text() != self._logic.choices()[segment_id].name:
+            self._logic.choose(segment_id, name=item.text())
+        self._logic.choose(segment_id, included=item.checkState() == qt.Qt.Checked)
+
+    def _typed(self, segment_id: str, index: int) -> None:
+        self._logic.choose(segment_id, roi_type=ROI_TYPES[index])
+
+    def _type_choice(self, segment_id: str) -> Widget:
+        combo = qt.QComboBox()
+        combo.addItems(list(ROI_TYPES))
+        combo.connect("activated(int)", self._section.act(partial(self._typed, segment_id)))
+        return combo
+
+    def refresh(self) -> None:
+        table, choices = self.widget, self._logic.choices()
+        if list(choices) != self._ids:
+            self._ids, table.rowCount = list(choices), len(choices)
+            for row, segment_id in enumerate(choices):
+                table.setItem(row, 0, qt.QTableWidgetItem())
+                table.setCellWidget(row, 1, self._type_choice(segment_id))
+        for row, choice in enumerate(choices.values()):
+            table.item(row, 0).setText(choice.name)
+            table.item(row, 0).setCheckState(qt.Qt.Checked if choice.included else qt.Qt.Unchecked)
+            table.cellWidget(row, 1).currentIndex = ROI_TYPES.index(choice.roi_type)
+        rows_px = min(len(choices), _MOST_ROWS_SHOWN) * table.verticalHeader().defaultSectionSize
+        table.setFixedHeight(table.horizontalHeader().sizeHint.height() + rows_px + 2 * table.frameWidth)
+        table.visible = bool(choices)

@@ -1,0 +1,115 @@
+"""A scan that a viewer has already loaded from DICOM, checked against its files and brought to SUV."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from petseg.base import units
+from petseg.base.errors import Flag, InputError
+from petseg.base.grid import Grid
+from petseg.base.progress import Progress, no_progress
+from petseg.base.reading_options import ReadingOptions
+from petseg.base.volume import Volume
+from petseg.dicom.folder import parse_files, quiet_pydicom
+from petseg.dicom.pixels import read_pixels, stored_unit, unit_of_ucum
+from petseg.dicom.scan import read_scan, scan_scaling, scan_source, stated_unit
+from petseg.dicom.series import group_series, is_emission, select_series
+from petseg.dicom.stack import Stack, stack_series
+from petseg.dicom.suv import NORMALISED
+
+_CHANGED = Flag("changed", "The voxels are no longer those of the DICOM files, so state their unit to get SUV.")
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedSeries:
+    """The series behind a viewer's volume, and the instances that it loaded, in its order of slices."""
+
+    uid: str
+    whole: Stack
+    instance_uids: Sequence[str]
+
+    def frame_number(self, chosen: int | None) -> int | None:
+        """Return the frame that was loaded, or the chosen one if the viewer mixed several."""
+        loaded = set(self.instance_uids)
+        frames = enumerate(self.whole.frames, 1)
+        numbers = [
+            number for number, planes in frames if any(plane.text("SOPInstanceUID") in loaded for plane in planes)
+        ]
+        return numbers[0] if len(numbers) == 1 else chosen
+
+    def is_in_place(self, grid: Grid) -> bool:
+        """Tell whether a grid spans what the series does, and so was neither cropped nor moved."""
+        own = self.whole.grid
+        return np.allclose(grid.upright.grid.corners_lps(), own.upright.grid.corners_lps(), 0, own.spacing_mm.min() / 2)
+
+    @cached_property
+    def is_reversed(self) -> bool:
+        uids = [planes[-1].text("SOPInstanceUID") for planes in self.whole.frames]
+        return len(self.instance_uids) > 1 and self.instance_uids[0] in uids
+
+
+def loaded_series(
+    files: Sequence[Path], instance_uids: Sequence[str], progress: Progress = no_progress
+) -> LoadedSeries:
+    with quiet_pydicom():
+        datasets = parse_files(files, progress)
+        for series in group_series(datasets):
+            if any(plane.text("SOPInstanceUID") == instance_uids[0] for plane in series.planes):
+                series = select_series(datasets, "The database", "pet", series.uid)
+                return LoadedSeries(series.uid, stack_series(series), instance_uids)
+    raise InputError("The volume's DICOM files are damaged, or are not those of a 3D scan.")
+
+
+def checked_scan(loaded: Volume, series: LoadedSeries, options: ReadingOptions, *, read_anew: bool = False) -> Volume:
+    """Return the scan with its source and, for PET, in SUV. Its voxels are `loaded.voxels` itself if those will do.
+
+    Values are converted only if they are known to be the files' own or have a stated unit, so never twice.
+    """
+    with quiet_pydicom():
+        whole = series.whole
+        part, unit = whole.one_frame(series.frame_number(options.frame)), unit_of_ucum(loaded.unit)
+        is_pet = is_emission(whole.first)
+        # Programs differ in their formulas for lean mass, so their SUL is not turned back.
+        if unit != units.SUV_BW and (
+            read_anew or (is_pet and (unit in NORMALISED or _is_unchanged(loaded, series, part)))
+        ):
+            return _placed(read_scan(whole, part, options).frame(0), loaded, series)
+        unit = stated_unit(unit if is_pet else stored_unit(whole.first), options)
+        source = scan_source(whole, options)
+        if not series.is_in_place(loaded.grid):
+            source = replace(source, frame_of_reference_uid="")
+        if is_pet and unit == units.UNKNOWN:
+            return replace(loaded, source=source, flags=(_CHANGED,))
+        scaling = scan_scaling(whole, part, unit, options)
+    if np.ptp(scaling.factors):
+        raise InputError("Each bed has its own SUV factor, so the volume must be as it was loaded; load it again.")
+    voxels = loaded.voxels if scaling.factors[0] == 1 else loaded.voxels * np.float32(scaling.factors[0])
+    return Volume(voxels, loaded.grid, scaling.unit, source, whole.flags + scaling.flags)
+
+
+def _is_unchanged(loaded: Volume, series: LoadedSeries, part: Stack) -> bool:
+    """Tell whether the volume is the series, allowing for the ways in which ITK's reader misreads PET."""
+    first = part.first
+    if first.frame_index is not None or first.text("PhotometricInterpretation") == "MONOCHROME1":
+        return loaded.grid.shape[1:] == first.shape
+    if len(series.instance_uids) != len(part.planes):
+        return True  # Part of the series, or several phases mixed.
+    if loaded.grid.shape != part.grid.shape:
+        return False
+    stored = read_pixels(part, np.ones(len(part.planes)))[0, :: -1 if series.is_reversed else 1]
+    if np.allclose(loaded.voxels, stored, 1e-4, 1e-6):
+        return True
+    # Taking an integer type from the first slice, the reader truncates and overflows the others.
+    cannot_hold = loaded.voxels.dtype.kind in "iu" and not np.array_equal(stored.astype(loaded.voxels.dtype), stored)
+    return cannot_hold and any(np.array_equal(loaded.voxels[end], stored[end]) for end in (0, -1))
+
+
+def _placed(scan: Volume, loaded: Volume, series: LoadedSeries) -> Volume:
+    """Keep a registration that was hardened into the loaded volume, which takes it out of its frame of reference."""
+    if series.is_in_place(loaded.grid) or loaded.grid.shape != scan.grid.shape:
+        return scan
+    voxels = scan.voxels[::-1] if series.is_reversed else scan.voxels
+    return replace(scan, voxels=voxels, grid=loaded.grid, source=replace(scan.source, frame_of_reference_uid=""))

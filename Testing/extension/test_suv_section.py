@@ -1,0 +1,169 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import qt
+import slicer
+import slicer.util
+
+import made_dicom as made
+from made_dicom import PET_GRID, path_of, pet_series, save
+from petseg.base.errors import InputError
+from petseg.base.volume import Volume
+from petseg.workflows.reading import read_volume
+from PETSegLib.logic.scans import image_file_of, scan_of
+from PETSegLib.logic.state import ModuleState
+from PETSegLib.logic.suv import prepare_scan, supply_facts
+from PETSegLib.mrml.transforms import to_world
+from PETSegLib.mrml.volumes import add_volume, set_unit
+from PETSegLib.panels.panel import Panel
+from PETSegLib.panels.suv import SuvSection
+from standin.database import load_series
+from standin.proxy import unwrap
+from standin.user import User
+
+SUV = np.random.default_rng(0).uniform(0.5, 9, PET_GRID.shape)
+ACTIVITY = SUV * made.bq_per_suv()
+
+
+@pytest.fixture
+def load(tmp_path_factory):
+    return lambda slices: load_series(save(slices, tmp_path_factory.mktemp("pet")))
+
+
+@pytest.fixture
+def section():
+    frame, state = qt.QWidget(), ModuleState("Example")
+    panel = Panel(qt.QVBoxLayout(frame), state)
+    SuvSection(panel, lambda: state.reference("pet"), lambda node: state.set_reference("pet", node))
+    panel.enter()
+    yield state, User(unwrap(frame), SimpleNamespace(logic=None)).section("SUV")
+    panel.exit()
+    frame.delete()
+
+
+def assert_suv(node, expected=SUV):
+    scan = scan_of(node)
+    assert (scan.unit, scan.flags) == ("SUVbw", ())
+    np.testing.assert_allclose(scan.upright().voxels, expected, atol=1e-3)
+
+
+def shifted(scene, x_mm):
+    transform = scene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
+    slicer.util.updateTransformMatrixFromArray(transform, np.eye(4) + np.eye(4, k=3) * x_mm)
+    return transform
+
+
+def test_a_volume_from_the_database_gets_one_copy_in_suv(scene, load):
+    raw = load(pet_series(ACTIVITY))
+    pet = prepare_scan(raw)
+    assert_suv(pet)
+    assert (pet.GetName(), scan_of(pet).source.frame_of_reference_uid) == ("3: PET AC (SUVbw)", made.FRAME_UID)
+    assert prepare_scan(raw) is pet and prepare_scan(pet) is pet
+    assert slicer.util.arrayFromVolume(raw).max() == pytest.approx(ACTIVITY.max(), rel=1e-4)
+    image = image_file_of(pet)
+    assert np.array_equal(read_volume(image.path, **image.reading).voxels, scan_of(pet).voxels)
+
+
+def test_a_volume_in_suv_is_never_converted_twice(load):
+    theirs, by_hand = load(pet_series(ACTIVITY)), load(pet_series(ACTIVITY))
+    for node in (theirs, by_hand):
+        slicer.util.updateVolumeFromArray(node, SUV)
+    set_unit(theirs, "SUVbw")
+    assert prepare_scan(theirs) is theirs
+    assert_suv(theirs)
+    assert scan_of(theirs).source.weight_kg == 70
+    assert prepare_scan(by_hand) is by_hand
+    assert [flag.code for flag in scan_of(by_hand).flags] == ["changed"]
+    assert_suv(supply_facts(by_hand, {"unit": "SUVbw"}))
+
+
+def test_a_filtered_volume_keeps_its_filter_once_its_unit_is_stated(load):
+    raw = load(pet_series(ACTIVITY))
+    slicer.util.updateVolumeFromArray(raw, ACTIVITY / 2)
+    assert_suv(supply_facts(prepare_scan(raw), {"unit": "Bq/ml"}), SUV / 2)
+
+
+def test_what_slicers_reader_gets_wrong_is_read_anew(load):
+    assert_suv(prepare_scan(load(pet_series(ACTIVITY, PhotometricInterpretation="MONOCHROME1"))))
+    slices = pet_series(ACTIVITY)
+    expected = SUV / np.reshape([slices[0].RescaleSlope, *[1] * 11], (-1, 1, 1))
+    slices[0].RescaleSlope = 1
+    assert_suv(prepare_scan(load(slices)), expected)
+
+
+def test_slicers_own_correcting_transform_is_left_behind_and_the_users_is_kept(scene, load):
+    raw = load(pet_series(ACTIVITY))
+    correcting = scene.AddNewNodeByClass("vtkMRMLGridTransformNode", f"{raw.GetName()} acquisition transform")
+    raw.SetAndObserveTransformNodeID(correcting.GetID())
+    correcting.SetAndObserveTransformNodeID(shifted(scene, 7).GetID())
+    assert to_world(prepare_scan(raw))[0, 3] == -7
+
+
+@pytest.mark.parametrize("harden_first", [True, False])
+def test_a_hardened_registration_is_kept_and_ends_the_frame_of_reference(scene, load, harden_first):
+    node = load(pet_series(ACTIVITY))
+    node = node if harden_first else prepare_scan(node)
+    node.SetAndObserveTransformNodeID(shifted(scene, 30).GetID())
+    node.HardenTransform()
+    assert_suv(pet := prepare_scan(node))
+    assert scan_of(pet).grid.origin_lps[0] == pytest.approx(PET_GRID.origin_lps[0] - 30)
+    assert scan_of(pet).source.frame_of_reference_uid == ""
+
+
+def test_a_missing_slice_is_named(load):
+    slices = pet_series(ACTIVITY)
+    with pytest.raises(InputError, match="slice is missing between"):
+        scan_of(prepare_scan(load(slices[:4] + slices[5:])))
+
+
+def test_a_saved_scene_needs_no_database(scene, tmp_path):
+    slices = pet_series(ACTIVITY)
+    raw = load_series(save(slices, tmp_path))
+    names = raw.GetName(), prepare_scan(raw).GetName()
+    assert scene.WriteToMRB(str(tmp_path / "scene.mrb"))
+    for dataset in slices:
+        path_of(dataset, tmp_path).unlink()
+    assert scene.ReadFromMRB(str(tmp_path / "scene.mrb"), True)
+    raw, pet = map(scene.GetFirstNodeByName, names)
+    assert prepare_scan(raw) is pet
+    assert_suv(pet)
+    assert scan_of(pet).source.frame_of_reference_uid == made.FRAME_UID
+    with pytest.raises(InputError, match="not in Slicer's database"):
+        supply_facts(pet, {"weight_kg": 80})
+
+
+def test_typing_the_missing_weight_updates_the_same_volume(section, load):
+    state, user = section
+    state.set_reference("pet", pet := prepare_scan(load(made.without(pet_series(ACTIVITY), "PatientWeight"))))
+    assert "lacks the weight (PatientWeight (0010,1030)); its values are in Bq/ml" in user.text()
+    for weight_kg in (140, 70):
+        user.set("Weight", weight_kg)
+        user.click("Update SUV")
+        assert_suv(pet, SUV * weight_kg / 70)
+    assert "Unit: SUVbw, 70 kg, 170 cm, 350 MBq, 60 min after injection" in user.text()
+    user.set("Injection time", "soon")
+    user.click("Update SUV")
+    assert "is not a time" in user.text() and state.reference("pet") is pet
+    assert_suv(pet)
+
+
+def test_the_unit_of_a_plain_volume_can_be_stated_and_taken_back(section):
+    state, user = section
+    state.set_reference("pet", pet := add_volume(Volume(SUV, PET_GRID), "From a file"))
+    for choice, unit in (("SUVbw", "SUVbw"), ("as recorded", "unknown")):
+        user.set("Unit of the voxels", choice)
+        user.click("Update SUV")
+        assert scan_of(pet).unit == unit and state.reference("pet") is pet
+
+
+def test_a_gated_scan_loaded_as_one_volume_needs_its_phase(section, load):
+    state, user = section
+    slices = made.repeated(
+        lambda index, **tags: pet_series(ACTIVITY * (index + 1), **tags), [{"TriggerTime": 0}, {"TriggerTime": 9}]
+    )
+    state.set_reference("pet", prepare_scan(load(slices)))
+    assert "2 frames or phases, so choose one from 1 to 2." in user.text()
+    user.set("Phase", 2)
+    user.click("Update SUV")
+    assert_suv(state.reference("pet"), 2 * SUV)
