@@ -113,3 +113,11 @@ def test_outliers_and_jumps_do_not_erase_the_chain():
     posterior = model.posterior(values)
     np.testing.assert_allclose(posterior.marginals().sum(axis=0), 1, atol=1e-5)
     assert (posterior.draw(np.random.default_rng(0))[1][values == 1] >= 2).mean() > 0.8
+
+
+@pytest.mark.parametrize(("lesion_voxels", "kept"), [(0, False), (2, False), (3, True)])
+def test_a_draw_that_would_let_a_small_lesions_class_die_out_is_discarded(lesion_voxels, kept):
+    model = ChainModel(starting_pairs(2), np.array([0.0, 1.0]), np.array([0.1, 0.1]))
+    states = np.repeat([0, 2, 3], [50, 5, lesion_voxels])
+    estimated = model.estimated(states * 2.0, np.roll(states, 1), states, model)
+    assert estimated.means[1] == (6 if kept else 1)

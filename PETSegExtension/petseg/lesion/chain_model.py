@@ -21,6 +21,8 @@ _PRIOR_COUNT = 0.01
 # Departure: the paper's γ = 0 forbids a step from class to class, so on an unblurred image, such as a digital reference
 # object, it would put background in the lesion class. This γ is outweighed only by evidence of about six deviations.
 _STEP_PROBABILITY = 1e-9
+# Departure: a draw that leaves a class too few voxels for a variance is discarded, or a small lesion's class dies out.
+_FEWEST_MEMBERS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +37,7 @@ class ChainModel:
     def start(cls, values: np.ndarray, fuzzy_levels: int) -> ChainModel:
         """Return the paper's starting prior, with noise from two-class k-means (appendix, step 2)."""
         hot = values > _two_means_threshold(values)
-        classes = values[~hot], values[hot]
-        means, deviations = np.array([(each.mean(), each.std()) for each in classes], float).T
-        return cls(starting_pairs(fuzzy_levels), means, deviations)
+        return cls(starting_pairs(fuzzy_levels), *_noise_of((values[~hot], values[hot])))
 
     def level_noise(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the mean and variance of every state (eq. 9). A fuzzy level can be narrower than both classes."""
@@ -61,14 +61,17 @@ class ChainModel:
     def estimated(self, values: np.ndarray, before: np.ndarray, states: np.ndarray, start: ChainModel) -> ChainModel:
         """Return the model that one posterior draw gives (appendix, step 3b)."""
         count = len(self.pairs)
+        classes = values[states == 0], values[states == count - 1]
+        if min(members.size for members in classes) < _FEWEST_MEMBERS:
+            return self
         pairs = np.bincount(before[1:] * count + states[1:], minlength=count**2).reshape(count, count)
         pairs = pairs + _PRIOR_COUNT * start.pairs
-        means, deviations = self.means.copy(), self.deviations.copy()
-        for hard_class, state in enumerate((0, count - 1)):
-            members = values[states == state]
-            if members.size > 1:  # Otherwise there is no variance to estimate, and the class keeps its noise.
-                means[hard_class], deviations[hard_class] = members.mean(), members.std()
-        return ChainModel(pairs / pairs.sum(), means, deviations)
+        return ChainModel(pairs / pairs.sum(), *_noise_of(classes))
+
+
+def _noise_of(classes: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    """Return the two classes' means, then their deviations."""
+    return np.array([(members.mean(), members.std()) for members in classes], float).T
 
 
 def starting_pairs(fuzzy_levels: int) -> np.ndarray:

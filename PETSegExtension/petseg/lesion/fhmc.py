@@ -42,7 +42,7 @@ def fit_model(values: np.ndarray, fuzzy_levels: int, max_iterations: int) -> Cha
     for _ in range(max_iterations):
         previous, model = model, model.estimated(values, *model.posterior(values).draw(random), start)
         change = np.abs([model.means - previous.means, model.deviations - previous.deviations]).max()
-        if change < _SETTLED * abs(model.means[1] - model.means[0]):
+        if model is not previous and change < _SETTLED * abs(model.means[1] - model.means[0]):
             break
     return model
 

@@ -20,7 +20,7 @@ def framed_part(mask: np.ndarray, core: np.ndarray, patch: Patch) -> np.ndarray:
     So neither a hot speck of noise nor an organ that reaches in from outside is taken for the lesion.
     """
     labels, _ = ndimage.label(mask, ALL_NEIGHBOURS)
-    voters = np.nonzero(mask & core)
+    voters = np.nonzero(mask & core if core.any() else mask)
     if not voters[0].size:
         return np.zeros_like(mask)
     fractions = patch.box.fractions(patch.volume.grid.lps_of(np.transpose(voters)))

@@ -14,7 +14,14 @@ class Column:
 
     @property
     def heading(self) -> str:
-        return f"{self.label} ({self.unit})" if self.unit else self.label
+        return heading(self.label, self.unit)
+
+
+def heading(label: str, unit: str) -> str:
+    """Return a label with its unit in brackets. A label that says SUL needs only the formula's name."""
+    if "SUL" in label and unit.startswith("SUL ("):
+        return label + unit.removeprefix("SUL")
+    return f"{label} ({unit})" if unit else label
 
 
 def lesion_columns(unit: str, sul_unit: str) -> list[Column]:

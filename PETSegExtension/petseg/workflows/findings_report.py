@@ -20,6 +20,7 @@ from petseg.reports.overlay import AMBER, BLUE, GREEN, RED, Outline, captioned, 
 from petseg.workflows.figures import figure_columns, figure_rules, lesion_figures, method_description
 
 _PLAIN_TOP_SUV = 6.0  # Readers view FDG from 0 to about three times the liver.
+_COLUMNS_ACROSS = 6  # As many as a printed page holds.
 
 
 def lesion_picture(volume: Volume, lesion: Lesion) -> Image.Image:
@@ -94,13 +95,18 @@ def scan_facts(source: Source) -> list[tuple[str, str]]:
 def _lesion_tables(findings: Findings) -> list[page.Html]:
     rows = [lesion_figures(lesion) for lesion in findings.lesions]
     columns = [each for each in figure_columns(findings.unit) if any(row[each.key] is not None for row in rows)]
-    cells = [
-        [str(label), lesion.request.name, *(shown(row[column.key]) for column in columns)]
-        for label, (lesion, row) in enumerate(zip(findings.lesions, rows, strict=True), 1)
+    names = [f"{label}. {lesion.request.name}" for label, lesion in enumerate(findings.lesions, 1)]
+    tables = [
+        page.table(
+            ["Label and name", *(column.heading for column in part)],
+            ([name, *(shown(row[column.key]) for column in part)] for name, row in zip(names, rows, strict=True)),
+        )
+        for part in (columns[:_COLUMNS_ACROSS], columns[_COLUMNS_ACROSS:])
+        if part
     ]
     totals = asdict(findings.totals)
     return [
-        *([page.table(["Label", "Name", *(column.heading for column in columns)], cells)] if rows else []),
+        *tables,
         page.notices(f"{each.request.name}: {flag.message}" for each in findings.lesions for flag in each.flags),
         page.facts((column.heading, shown(totals[column.key])) for column in total_columns(findings.unit)),
     ]

@@ -14,7 +14,7 @@ from petseg.lesion.findings import Findings
 from petseg.measures.lean import as_sul
 from petseg.measures.percist import CATEGORY_NAMES, NOT_ASSESSABLE, QUESTIONS
 from petseg.reports import page
-from petseg.reports.columns import shown
+from petseg.reports.columns import heading, shown
 from petseg.reports.overlay import AMBER, RED, Outline, captioned, three_planes
 from petseg.workflows.findings_folder import REPORT_FILE, read_scan_of
 from petseg.workflows.findings_report import findings_picture, scan_facts
@@ -47,7 +47,7 @@ def change_rows(response: Response) -> list[tuple[str, ...]]:
     """Return text for the cells under `CHANGE_HEADINGS`."""
     return [
         (
-            f"{each.label} ({each.unit})",
+            heading(each.label, each.unit),
             shown(each.baseline),
             shown(each.follow_up),
             f"Not given. {each.refusal}" if each.refusal else "-" if each.percent is None else f"{each.percent:+.0f} %",
@@ -139,7 +139,7 @@ def _report(response: Response, before: Volume | None, after: Volume | None) -> 
         page.notices(flag.message for flag in response.flags),
         page.tag("h2", "Comparability"),
         page.table(("Condition", "State", "Baseline, then follow-up"), condition_rows(response)),
-        page.table(("", *CHANGE_HEADINGS[1:3]), scans),
+        *([page.table(("", *CHANGE_HEADINGS[1:3]), scans)] if scans else []),
         *pictures,
         *([page.tag("h2", "The baseline's sites on the follow-up")] if after and response.sites else []),
         *(_site_section(site, after, response.follow_up) for site in response.sites if after),
