@@ -32,12 +32,11 @@ def compare(
 
     Questions for the reader are asked at a terminal. Left unanswered, they make the category provisional.
     """
-    from petseg.files.output import refuse_existing
     from petseg.workflows import response_folder as folder
     from petseg.workflows.findings_folder import load_findings
     from petseg.workflows.response import answered, assess_response
 
-    refuse_existing([out / name for name in folder.RESPONSE_FILES], overwrite=overwrite)
+    folder.refuse_taken(out, overwrite=overwrite)
     baseline, follow_up = load_findings(baseline_dir), load_findings(followup_dir)
     before, after = folder.scan_if_at_hand(baseline, baseline_image), folder.scan_if_at_hand(follow_up, followup_image)
     response = assess_response(baseline, follow_up, ReadersWord(**answers), baseline_scan=before, follow_up_scan=after)

@@ -15,7 +15,7 @@ from petseg.cli.reading_options import reading_options
 from petseg.lesion.settings import METHODS, Settings
 
 if TYPE_CHECKING:
-    from petseg.lesion.findings import Findings
+    from petseg import Findings
 
 _CORNERS, _POINT = "X0 Y0 Z0 X1 Y1 Z1", "X Y Z"
 
@@ -35,50 +35,38 @@ _CORNERS, _POINT = "X0 Y0 Z0 X1 Y1 Z1", "X Y Z"
 @place_option("--blood-pool", _POINT, "Centre of the reference cylinder in the descending aorta.", multiple=False)
 @ras_option
 @click.option("--method", metavar="M", help=f"One of {', '.join(METHODS)}. The default is {Settings.method}.")
-@click.option("--side-by-side", is_flag=True, help="Also write methods.csv, with every method on every box.")
+@click.option(
+    "--side-by-side", "compare_methods", is_flag=True, help="Also write methods.csv, with every method on every box."
+)
 @click.option("--identify", is_flag=True, help="Put the patient's name and birth date in the report.")
 @out_option
 @overwrite_option
 @parameter_options
 @reading_options
-def lesion(image: Path, out: Path, overwrite: bool, ras: bool, reading: dict[str, Any], **given: Any) -> None:
+def lesion(image: Path, out: Path, ras: bool, **given: Any) -> None:
     """Segment the lesions that you mark in IMAGE, and write their masks, figures, an overlay and a report."""
     settings = chosen_settings(given["method"], given["preset"], given["parameters"])
     _check_marks(given)
 
     from petseg.base.box import Box
-    from petseg.files.markups import read_markups
-    from petseg.files.output import refuse_existing
-    from petseg.lesion.findings import ImageFile
-    from petseg.workflows import reading as reading_workflow
-    from petseg.workflows.candidates import accepted_requests
-    from petseg.workflows.findings import segment_scan
-    from petseg.workflows.findings_folder import FINDINGS_FILES, save_findings
-    from petseg.workflows.marks import corrected, requests_for
-    from petseg.workflows.reading import read_volume
+    from petseg.workflows.marks import Marks, segment_file
 
     def places(option: str) -> list[list[tuple[float, ...]]]:
         return [lps_points(numbers, ras) for numbers in given[option]]
 
-    refuse_existing([out / name for name in FINDINGS_FILES], overwrite=overwrite)
-    marks: list[tuple[str, Any]] = [("", Box.from_corners(*corners)) for corners in places("box")]
-    marks += [("", point) for (point,) in places("point")]
-    marks += [mark for path in given["markups"] for mark in read_markups(path)]
-    accepted = accepted_requests(given["candidates"], _numbers(given["accept"]), settings) if given["accept"] else []
-    references = {kind: lps_points(given[kind], ras)[0] for kind in ("liver", "blood_pool") if given[kind]}
+    marks = Marks(
+        places=[*(Box.from_corners(*corners) for corners in places("box")), *(point for (point,) in places("point"))],
+        markups=given["markups"],
+        candidates=given["candidates"],
+        accepted=_numbers(given["accept"] or "all"),
+        excluded=[Box.from_corners(*corners) for corners in places("exclude")],
+        not_this=[point for (point,) in places("not_this")],
+        splits=places("split"),
+        references={kind: lps_points(given[kind], ras)[0] for kind in ("liver", "blood_pool") if given[kind]},
+    )
+    choices = {name: given[name] for name in ("reading", "overwrite", "identify", "compare_methods")}
     with progress_bar() as progress:
-        volume = read_volume(image, progress=progress, **reading)
-        requests = corrected(
-            requests_for(volume, marks, settings) + accepted,
-            excluded=[Box.from_corners(*corners) for corners in places("exclude")],
-            not_this=[point for (point,) in places("not_this")],
-            splits=[(first, second) for first, second in places("split")],
-        )
-        findings = segment_scan(volume, requests, references, image=ImageFile.at(image, reading), progress=progress)
-        identity = reading_workflow.read_identity(image, volume.source) if given["identify"] else None
-        save_findings(
-            volume, findings, out, overwrite=overwrite, identity=identity, compare_methods=given["side_by_side"]
-        )
+        findings = segment_file(image, marks, settings, out, progress=progress, **choices)
     echo_findings(findings)
 
 

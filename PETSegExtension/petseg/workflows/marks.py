@@ -1,46 +1,87 @@
-"""Turning the places that a user marks into requests."""
+"""From an image file and the places that a user marked, to a result folder."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
 from petseg.base.box import Box, Point
 from petseg.base.errors import InputError
+from petseg.base.progress import Progress, no_progress
 from petseg.base.volume import Volume
+from petseg.files.markups import read_markups
+from petseg.files.output import refuse_existing
+from petseg.lesion.findings import Findings, ImageFile
 from petseg.lesion.patch import CONTEXT_MM
 from petseg.lesion.request import LesionRequest
 from petseg.lesion.settings import Settings
+from petseg.workflows.candidates import accepted_requests
 from petseg.workflows.click import request_at
+from petseg.workflows.findings import segment_scan
+from petseg.workflows.findings_folder import FINDINGS_FILES, save_findings
 from petseg.workflows.lesion import split_request
+from petseg.workflows.reading import read_identity, read_volume
 
 
-def requests_for(volume: Volume, marks: Sequence[tuple[str, Box | Point]], settings: Settings) -> list[LesionRequest]:
-    """Return a request for each named box, and for each named click."""
-    return [
+@dataclass(frozen=True)
+class Marks:
+    """All that was marked on one scan. Each correction goes to the boxes that it concerns."""
+
+    places: Sequence[Box | Point] = ()
+    markups: Sequence[Path] = ()
+    candidates: Path | None = None
+    accepted: Collection[int] | None = None
+    """The numbers of the candidates that are lesions, or None for all."""
+    excluded: Sequence[Box] = ()
+    not_this: Sequence[Point] = ()
+    splits: Sequence[Sequence[Point]] = ()
+    references: Mapping[str, Point] = field(default_factory=dict)
+
+
+def segment_file(
+    image: Path,
+    marks: Marks,
+    settings: Settings,
+    out: Path,
+    *,
+    reading: dict[str, Any],
+    overwrite: bool,
+    identify: bool = False,
+    compare_methods: bool = False,
+    progress: Progress = no_progress,
+) -> Findings:
+    refuse_existing([out / name for name in FINDINGS_FILES], overwrite=overwrite)
+    volume = read_volume(image, progress=progress, **reading)
+    identity = read_identity(image, volume.source) if identify else None
+    requests = _corrected(_requests(volume, marks, settings), marks)
+    findings = segment_scan(volume, requests, marks.references, image=ImageFile.at(image, reading), progress=progress)
+    save_findings(volume, findings, out, overwrite=overwrite, identity=identity, compare_methods=compare_methods)
+    return findings
+
+
+def _requests(volume: Volume, marks: Marks, settings: Settings) -> list[LesionRequest]:
+    named = [("", place) for place in marks.places] + [mark for path in marks.markups for mark in read_markups(path)]
+    requests = [
         LesionRequest(place, settings, name) if isinstance(place, Box) else request_at(volume, place, settings, name)
-        for name, place in marks
+        for name, place in named
     ]
+    return requests + (accepted_requests(marks.candidates, marks.accepted, settings) if marks.candidates else [])
 
 
-def corrected(
-    requests: Sequence[LesionRequest],
-    excluded: Sequence[Box] = (),
-    not_this: Sequence[Point] = (),
-    splits: Sequence[tuple[Point, Point]] = (),
-) -> list[LesionRequest]:
-    """Apply corrections that were given for a whole scan to the boxes that they concern."""
-
-    def near(box: Box, point: Point) -> bool:
-        return box.grown(CONTEXT_MM).contains(point)
-
-    if any(not any(near(request.box, point) for request in requests) for point in not_this):
-        raise InputError(f"A “not this” point must lie in a box or within {CONTEXT_MM:g} mm of one.")
-    result = [
-        replace(each, excluded=(*each.excluded, *excluded), not_this=tuple(p for p in not_this if near(each.box, p)))
+def _corrected(requests: Sequence[LesionRequest], marks: Marks) -> list[LesionRequest]:
+    corrected = [
+        replace(
+            each,
+            excluded=tuple(marks.excluded),
+            not_this=tuple(filter(each.box.grown(CONTEXT_MM).contains, marks.not_this)),
+        )
         for each in requests
     ]
-    for pair in splits:
-        holder = next((index for index, each in enumerate(result) if all(map(each.box.contains, pair))), None)
+    if set(marks.not_this).difference(*(each.not_this for each in corrected)):
+        raise InputError(f"A “not this” point must lie in a box or within {CONTEXT_MM:g} mm of one.")
+    for pair in marks.splits:
+        holder = next((index for index, each in enumerate(corrected) if all(map(each.box.contains, pair))), None)
         if holder is None:
             raise InputError("Both points of a split must lie in one box.")
-        result[holder : holder + 1] = split_request(result[holder], *pair)
-    return result
+        corrected[holder : holder + 1] = split_request(corrected[holder], *pair)
+    return corrected

@@ -8,7 +8,7 @@ import numpy as np
 
 from petseg.base.errors import InputError
 from petseg.base.volume import Volume
-from petseg.files.output import RESULT_FILE, staged_folder
+from petseg.files.output import RESULT_FILE, refuse_existing, staged_folder
 from petseg.files.result_json import read_result, result_document, write_result
 from petseg.lesion.findings import Findings
 from petseg.measures.lean import as_sul
@@ -21,7 +21,6 @@ from petseg.workflows.findings_report import findings_picture, scan_facts
 from petseg.workflows.response import Response
 from petseg.workflows.sites import SEARCH_MARGIN_MM, Site
 
-RESPONSE_FILES = (RESULT_FILE, REPORT_FILE)
 CHANGE_HEADINGS = ("Figure", "Baseline", "Follow-up", "Change")
 _MET = {True: "met", False: "NOT MET", None: "not checked"}
 
@@ -65,6 +64,12 @@ def deauville_line(response: Response) -> str:
     return f"Suggested Deauville score: {score}. {response.deauville_reason}"
 
 
+def refuse_taken(folder: Path, *, overwrite: bool) -> None:
+    refuse_existing([folder / RESULT_FILE, folder / REPORT_FILE], overwrite=overwrite)
+    if (folder / RESULT_FILE).exists():
+        read_result(folder, "response")  # Never replace one of the reads by their comparison.
+
+
 def save_response(
     response: Response,
     folder: str | Path,
@@ -75,8 +80,7 @@ def save_response(
 ) -> None:
     """Write `result.json` and `report.html`, which has pictures of the scans that are given."""
     folder = Path(folder)
-    if overwrite and (folder / RESULT_FILE).exists():
-        read_result(folder, "response")  # Never replace one of the reads by their comparison.
+    refuse_taken(folder, overwrite=overwrite)
     with staged_folder(folder, overwrite=overwrite) as scratch:
         (scratch / REPORT_FILE).write_text(_report(response, baseline_scan, follow_up_scan), encoding="utf-8")
         write_result(scratch, _document(response))

@@ -13,13 +13,13 @@ from petseg.base.volume import Volume
 from petseg.files.case_list import Case
 from petseg.files.images import read_image
 from petseg.files.result_json import read_result
-from petseg.lesion.findings import Findings, ImageFile
-from petseg.lesion.request import LesionRequest
+from petseg.lesion.findings import Findings
 from petseg.lesion.settings import Settings
 from petseg.measures.overlap import Overlap, measure_overlap
+from petseg.thorax.settings import METHODS as HEART_METHODS
 from petseg.workflows.figures import FIGURE_CELLS, figure_cells
-from petseg.workflows.findings import segment_scan
-from petseg.workflows.findings_folder import load_findings, save_findings
+from petseg.workflows.findings_folder import load_findings
+from petseg.workflows.marks import Marks, segment_file
 from petseg.workflows.reading import read_volume
 
 Cells = dict[str, Any]
@@ -47,10 +47,7 @@ class LesionTask(Task):
     columns = ("label", "method", "contour_rule", "metabolic_rule", "edited", "units", *FIGURE_CELLS, *_TOTALS.values())
 
     def run(self, case: Case, folder: Path) -> None:
-        volume = read_volume(case.image, **dict(case.reading))
-        requests = [LesionRequest(box, self.settings) for box in case.boxes]
-        findings = segment_scan(volume, requests, image=ImageFile.at(case.image, dict(case.reading)))
-        save_findings(volume, findings, folder, overwrite=True)
+        segment_file(case.image, Marks(case.boxes), self.settings, folder, reading=dict(case.reading), overwrite=True)
 
     def rows(self, case: Case, folder: Path) -> list[Cells]:
         stored = read_result(folder, "lesion")
@@ -88,6 +85,10 @@ class HeartTask(Task):
     method: str = "auto"
     needs_boxes = False
     columns = ("method", "volume_ml")
+
+    def __post_init__(self) -> None:
+        if self.method not in HEART_METHODS:
+            raise InputError(f"There is no heart method {self.method!r}; choose from {', '.join(HEART_METHODS)}.")
 
     def run(self, case: Case, folder: Path) -> None:
         from petseg.workflows.heart import save_heart, segment_heart
