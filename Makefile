@@ -3,7 +3,7 @@ BIN := .venv/bin
 SYSTEM_PACKAGES := libosmesa6 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon0 fonts-dejavu-core \
 	dicom3tools plastimatch
 
-.PHONY: demo test lint system-packages
+.PHONY: demo test lint bench accuracy system-packages
 
 demo: .venv/runtime
 	$(BIN)/petseg demo --out out/demo --overwrite
@@ -16,6 +16,12 @@ lint: .venv/development
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+bench: .venv/benchmarks system-packages
+	PYTHONPATH=Testing $(BIN)/python -m benchmarks speed
+
+accuracy: .venv/benchmarks
+	PYTHONPATH=Testing $(BIN)/python -m benchmarks accuracy
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -26,6 +32,10 @@ $(BIN)/python:
 .venv/development: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e ".[dev]"
 	touch $@ .venv/runtime
+
+.venv/benchmarks: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e ".[bench]"
+	touch $@
 
 # Offscreen Qt and OpenGL, and the independent DICOM checkers.
 system-packages:
