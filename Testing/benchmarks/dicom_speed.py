@@ -3,6 +3,7 @@
 import argparse
 import tempfile
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ def simpleitk_series(folder):
 
 
 def ten_structures(case):
-    """The clinical ROIs, from a scar to the body. One has no contours, so both lungs' worth is made by mirroring."""
+    """The clinical ROIs, from a scar to the body. One has no contours, so the tenth is the lung mirrored."""
     masks = {name: mask for name, mask in read_structures(case / "rtstruct.dcm", case).items() if mask.voxels.any()}
     lung = masks["Lt Lung"]
     return masks | {"Mirrored lung": lung.like(lung.voxels[:, :, ::-1].copy())}
@@ -37,7 +38,8 @@ def export_with_rt_utils(arrays, ct, path):
     rtstruct = RTStructBuilder.create_new(str(ct))
     for name, array in arrays.items():
         rtstruct.add_roi(array, name=name)
-    rtstruct.save(str(path))
+    with redirect_stdout(None):
+        rtstruct.save(str(path))
 
 
 def best_seconds(jobs, repeats, clock):
@@ -56,6 +58,7 @@ def main(arguments=None):
     parser.add_argument("--cpu", action="store_true", help="measure processor time, on a busy machine")
     options = parser.parse_args(arguments)
     clock = time.process_time if options.cpu else time.perf_counter
+    sitk.ProcessObject.SetGlobalWarningDisplay(False)
     case = DATA / "breast-planning"
     masks = ten_structures(case)
     arrays = {name: np.moveaxis(mask.voxels.view(bool), 0, -1).copy() for name, mask in masks.items()}

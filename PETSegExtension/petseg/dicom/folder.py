@@ -15,11 +15,12 @@ from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
 from petseg.base.errors import InputError
 from petseg.base.limits import refuse_past
 from petseg.base.progress import Progress, no_progress
+from petseg.dicom.headers import PREAMBLE_BYTES, UNDEFINED_LENGTH, parse_header
 from petseg.dicom.tags import Tags
 
 MAX_FILES = 200_000  # A total-body dynamic scan has about 60,000.
 _DEFER_BYTES = 2**16  # Larger pixel data stays on disk until its series is chosen.
-_UNDEFINED, _CONTOUR_DATA = 0xFFFFFFFF, 0x30060050
+_CONTOUR_DATA = 0x30060050
 _BARE_STARTS = (b"\x02\x00", b"\x08\x00")  # A file without a preamble opens with one of these groups.
 
 
@@ -55,10 +56,12 @@ def parse_file(path: Path, defer_bytes: int | None = _DEFER_BYTES) -> FileDatase
         if not path.is_file():
             return None
         with path.open("rb") as stream:
-            start = stream.read(132)
+            start = stream.read(defer_bytes or PREAMBLE_BYTES)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    has_preamble = start.endswith(b"DICM")
+    has_preamble = start[PREAMBLE_BYTES - 4 : PREAMBLE_BYTES] == b"DICM"
+    if has_preamble and (quick := parse_header(path, start)) is not None:
+        return quick
     if not has_preamble and not start.startswith(_BARE_STARTS):
         return None
     try:
@@ -98,7 +101,7 @@ def read_object(path: Path, sop_classes: Collection[str], kind: str) -> FileData
 def _parse_all(dataset: Dataset) -> None:
     """Parse what pydicom has put off, which is where damage shows. Contours stay bytes, as a number each is slow."""
     for raw in list(dataset.values()):
-        if isinstance(raw, RawDataElement) and raw.length != _UNDEFINED and len(raw.value or b"") < raw.length:
+        if isinstance(raw, RawDataElement) and raw.length != UNDEFINED_LENGTH and len(raw.value or b"") < raw.length:
             raise EOFError
         if raw.tag == _CONTOUR_DATA:
             dataset.add_new(raw.tag, "OB", raw.value)
