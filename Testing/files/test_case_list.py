@@ -40,12 +40,13 @@ def test_a_list_as_spreadsheets_save_it(tmp_path, text):
         ('a,i.nii,0.5,0,0,"1,200",9,9', "Line 2 of cases.csv has '1,200' under x1, which could be thousands"),
         ("a,i.nii,0,0,0,9 mm,9,9", "'9 mm' under x1, where a plain number"),
         ("a,i.nii,0,0,0,9,9", "'' under z1"),
+        (",i.nii,0,0,0,9,9,9", "Line 2 of cases.csv has no id"),
         ("a,,0,0,0,9,9,9", "names no image"),
         ("a,i.nii,0,0,0,9,9,9\na,j.nii,0,0,0,9,9,9", "differ in image"),
         ("a,i.nii,0,0,0,9,9,9\nA,j.nii,0,0,0,9,9,9", "only in letter case"),
         *(
             (f"{name},i.nii,0,0,0,9,9,9", "cannot name a folder")
-            for name in ("../up", "/top", "..", "a\\b", "C:d", "nul", "")
+            for name in ("../up", "/top", "..", "a\\b", "C:d", "nul")
         ),
     ],
 )

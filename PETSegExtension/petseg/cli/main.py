@@ -1,5 +1,6 @@
 """The entry point: finds the commands, and turns a refusal into one sentence and status 2."""
 
+import io
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -47,6 +48,8 @@ def _without_native_messages() -> Iterator[None]:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A pipe on Windows cannot carry every symbol.
     try:
         with _without_native_messages():
             return cli.main(arguments, prog_name="petseg", standalone_mode=False) or 0

@@ -63,7 +63,9 @@ def read_cases(path: Path, *, with_boxes: bool, ras: bool = False) -> tuple[list
 
 def _case(table: Table, rows: list[Row], folder: Path, with_boxes: bool, ras: bool) -> Case:
     first = rows[0]
-    check_id(case_id := first.cells["id"])
+    if not (case_id := first.cells["id"]):
+        raise InputError(f"Line {first.line} of {table.name} has no id.")
+    check_id(case_id)
     for column in ("image", *READING):
         if len({row.cells.get(column) for row in rows}) > 1:
             raise InputError(f"The rows of {case_id} differ in {column}, but rows that share an id are of one scan.")

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from petseg.base import units
+from petseg.base.block import Block
 from petseg.base.box import Box, Point, as_point
 from petseg.base.grid import Grid
 from petseg.base.source import Source
 from petseg.base.volume import Volume
-from petseg.lesion.patch import BOX_MARGIN_MM
 from petseg.phantoms.lesion import ellipsoid, scanned
 
+_CLEARANCE_MM = 12.0  # Between a lesion and its box.
 LIVER_LPS, AORTA_LPS = (-75.0, 0.0, -10.0), (20.0, 45.0, 130.0)
 # Centre and radii in LPS mm, and typical SUVbw an hour after injection. Later rows lie over earlier ones.
 _ORGANS = {
@@ -31,6 +32,7 @@ _ORGANS = {
     "left kidney": ((66, 50, -95), (22, 22, 48), 3.2),
     "bladder": ((0, -15, -330), (32, 28, 28), 20.0),
 }
+_HU = {"right lung": -750, "left lung": -750, "liver": 60, "heart": 45, "aorta": 45}
 # Centre, radii and SUVbw at baseline.
 LESIONS = (
     ((-8, -20, 200), (21, 18, 24), 14.0),
@@ -60,17 +62,12 @@ def whole_body_phantom(
     def moved(point: ArrayLike) -> Point:
         return as_point(np.add(point, shift_mm))
 
-    def paint(center: Point, radii: Point, suv: float, label: int) -> None:
-        window = grid.window_around(moved(center), max(radii) + 4)
-        share = ellipsoid(grid.crop(window), moved(center), radii)
-        activity[window] += share * (suv - activity[window])
-        truth[window][share > 0.5] = label
-
-    for organ in _ORGANS.values():
-        paint(*organ, 0)
+    for center, radii, suv in _ORGANS.values():
+        _paint(activity, grid, moved(center), radii, suv)
     for label, ((center, radii, suv), share) in enumerate(zip(LESIONS, uptake_left, strict=True), 1):
         if share:
-            paint(center, radii, share * suv, label)
+            inside = _paint(activity, grid, moved(center), radii, share * suv)
+            truth[inside.window][inside.voxels] = label
     source = Source(
         patient_id="PHANTOM",
         modality="PT",
@@ -85,7 +82,7 @@ def whole_body_phantom(
         sex="M",
     )
     volume = Volume(scanned(activity, grid, fwhm_mm=7, noise=0.13, seed=seed), grid, units.SUV_BW, source)
-    boxes = [Box(moved(center), as_point(2 * np.add(radii, BOX_MARGIN_MM))) for center, radii, _ in LESIONS]
+    boxes = [Box(moved(center), as_point(2 * np.add(radii, _CLEARANCE_MM))) for center, radii, _ in LESIONS]
     return WholeBodyPhantom(volume, truth, boxes, moved(LIVER_LPS), moved(AORTA_LPS))
 
 
@@ -94,3 +91,22 @@ def whole_body_pair(uptake_left: Sequence[float] = (0.45, 0, 0, 0.5)) -> tuple[W
     follow_up = whole_body_phantom(uptake_left, (10, -6, -22), seed=1)
     source = replace(follow_up.volume.source, scan_date="2020-04-06", dose_mbq=285, uptake_time_min=64)
     return whole_body_phantom(), replace(follow_up, volume=replace(follow_up.volume, source=source))
+
+
+def whole_body_ct(source: Source) -> Volume:
+    """Return a planning CT of the baseline, from the pelvis to the jaw, on a finer grid than the PET's."""
+    grid = Grid.axial((114, 128, 192), (5, 2, 2), (-191, -127, -225))
+    hu = np.full(grid.shape, -1000, np.float32)
+    for name, (center, radii, _) in _ORGANS.items():
+        _paint(hu, grid, center, radii, _HU.get(name, 20))
+    for center, radii, _ in LESIONS:
+        _paint(hu, grid, center, radii, _HU["liver"])
+    return Volume(hu, grid, units.HU, replace(source, modality="CT"))
+
+
+def _paint(image: np.ndarray, grid: Grid, center: Point, radii: Point, value: float) -> Block:
+    """Lay an ellipsoid over the image, and return its voxels."""
+    window = grid.window_around(Box(center, as_point(np.multiply(radii, 2))).corners(), grid.spacing_mm.max())
+    share = ellipsoid(grid.crop(window), center, radii)
+    image[window] += share * (value - image[window])
+    return Block(share > 0.5, window, grid)

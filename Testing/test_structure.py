@@ -1,0 +1,81 @@
+"""Holds the packaging and the import rules of docs/architecture.md to the files on disk."""
+
+import ast
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import petseg
+
+ROOT = Path(__file__).resolve().parents[1]
+SOURCE = ROOT / "PETSegExtension"
+FILES = sorted(
+    path.relative_to(SOURCE)
+    for path in SOURCE.rglob("*")
+    if path.is_file() and not re.search(r"__pycache__|\.egg-info|CMakeLists|^\.", path.relative_to(SOURCE).as_posix())
+)
+BUNDLED = ("numpy", "scipy", "SimpleITK", "pydicom", "highdicom", "PIL", "vtk", "vtkmodules")
+PARAMETERS = ("petseg.lesion.settings", "petseg.thorax.settings", "petseg.dynamic.settings", "petseg.measures.percist")
+STAGES = [
+    f"petseg.{name}" for name in ("files", "dicom", "measures", "lesion", "thorax", "dynamic", "phantoms", "reports")
+]
+# What each package may import, besides itself, petseg.base, the standard library and what Slicer bundles.
+ALLOWED = dict.fromkeys(("petseg.base", *STAGES), ()) | {
+    "petseg.lesion": ("petseg.measures",),
+    "petseg.dynamic": ("sklearn",),
+    "petseg.workflows": STAGES,
+    "petseg.cli": ("petseg.workflows", "petseg.reports.columns", *PARAMETERS, "click", "tqdm"),
+    "PETSegLib.mrml": ("slicer",),
+    "PETSegLib.logic": ("PETSegLib.mrml", "petseg.workflows", *STAGES, "slicer"),
+    "PETSegLib.panels": ("PETSegLib.logic", *PARAMETERS, "slicer", "qt", "ctk"),
+}
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names if alias.name != "petseg")
+        elif isinstance(node, ast.ImportFrom) and node.module != "petseg":
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize("package", ALLOWED)
+def test_a_package_imports_only_what_lies_below_it(package):
+    allowed = tuple(
+        f"{name}." for name in (package, "petseg.base", *ALLOWED[package], *BUNDLED, *sys.stdlib_module_names)
+    )
+    files = list(SOURCE.joinpath(*package.split(".")).rglob("*.py"))
+    assert files
+    assert [(path.name, name) for path in files for name in imports(path) if not f"{name}.".startswith(allowed)] == []
+
+
+def test_every_package_has_a_rule():
+    assert {".".join(path.parts[:2]) for path in FILES if len(path.parts) > 2 and path.suffix == ".py"} == set(ALLOWED)
+
+
+def test_cmake_lists_every_file_once():
+    listed = re.findall(r"^ +(?:SCRIPTS )?([\w/]+\.\w+)", (SOURCE / "CMakeLists.txt").read_text(), re.MULTILINE)
+    assert sorted(listed) == sorted(path.as_posix() for path in FILES)
+    pictures = re.findall(r"FILES_URL}/([\w/.]+)", (ROOT / "CMakeLists.txt").read_text())
+    assert [(ROOT / name).is_file() for name in pictures] == [True] * 3
+
+
+def test_slicer_finds_both_modules_and_nothing_else_in_the_folder():
+    assert sorted(path.stem for path in SOURCE.glob("*.py")) == ["PETHeartExtraction", "PETLesionSegmentation"]
+    for path in SOURCE.glob("*.py"):
+        assert f"class {path.stem}(ScriptedLoadableModule):" in path.read_text("utf-8")
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys; from petseg.cli.main import main; main(['--help']); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "petseg.cli.export" in loaded
+    assert not set(loaded) & set(BUNDLED)
+
+
+def test_every_public_name_loads_and_is_documented():
+    manual = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert [name for name in petseg.__all__ if getattr(petseg, name).__name__ != name or name not in manual] == []
