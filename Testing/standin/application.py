@@ -173,6 +173,16 @@ def _qt_class(name):
     return next(getattr(module, name) for module in (dialogs, QtWidgets, QtGui, QtCore) if hasattr(module, name))
 
 
+def _print_qt_message(kind, context, text):
+    if "propagateSizeHints" not in text:  # The offscreen platform says so at each change of layout.
+        print(text, file=sys.stderr)
+
+
+def _record_exception(*raised):
+    errors.append("".join(traceback.format_exception(*raised)))
+    print(errors[-1], file=sys.stderr)
+
+
 @vtk.calldata_type(vtk.VTK_STRING)
 def _record_vtk_error(window, event, text):
     errors.append(text)
@@ -184,10 +194,11 @@ def start():
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     if sys.platform == "linux":
         os.environ.setdefault("VTK_DEFAULT_OPENGL_WINDOW", "vtkOSOpenGLRenderWindow")
+    QtCore.qInstallMessageHandler(_print_qt_message)
     qt_application = QtWidgets.QApplication([])
     qt_application.setStyle("Fusion")
     qt_application.setFont(QtGui.QFont("DejaVu Sans", 9))
-    sys.excepthook = lambda *raised: errors.append("".join(traceback.format_exception(*raised)))
+    sys.excepthook = _record_exception
 
     _module("qt", {name: proxy_class(_qt_class(name)) for name in METHODS})
     _module("ctk", _imitations(ctk_widgets, dialogs))

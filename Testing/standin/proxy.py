@@ -5,7 +5,7 @@ import inspect
 import numbers
 import sys
 
-from PyQt5 import QtCore, sip
+from PyQt5 import QtCore, QtWidgets, sip
 
 from standin.qt_names import METHODS
 
@@ -107,10 +107,7 @@ class Proxy(metaclass=_ProxyType):
             raise AttributeError(f"{type(self).__name__} has no writable property {name!r} that accepts {value!r}")
 
     def __bool__(self):
-        return self._real.count() > 0 if isinstance(self._real, QtCore.QObject) and self._is_layout() else True
-
-    def _is_layout(self):
-        return self._real.inherits("QLayout")
+        return not isinstance(self._real, QtWidgets.QLayout) or self._real.count() > 0
 
     def className(self):
         return type(self).__name__

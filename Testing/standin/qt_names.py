@@ -6,7 +6,7 @@ Every name here is in PythonQt 4.1's generated_cpp_515 wrappers or among its bui
 METHODS = {
     "Qt": "",
     "QObject": "blockSignals children installEventFilter parent property setParent setProperty signalsBlocked",
-    "QTimer": "isActive isSingleShot",
+    "QTimer": "isActive isSingleShot singleShot",
     "QUrl": "fromLocalFile toLocalFile toString",
     "QSize": "height width",
     "QColor": "fromRgbF name",

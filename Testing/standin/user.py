@@ -106,7 +106,9 @@ class User:
         return table
 
     def rows(self):
-        """Return the one table in sight, as a dictionary of texts for each row."""
+        """Return the one table in sight, if any, as a dictionary of texts for each row."""
+        if not self._shown(QtWidgets.QTableView):
+            return []
         model = self._table().model()
         headers = [model.headerData(column, QtCore.Qt.Horizontal) for column in range(model.columnCount())]
         return [

@@ -7,35 +7,31 @@ import slicer
 import slicer.util
 
 from petseg.base.errors import InputError
+from PETSegLib.mrml.nodes import remove_node
 from PETSegLib.mrml.transforms import Node
 
 FORMAT_VERSION = 1
 _VERSION_KEY = "format_version"
 
 
-class ModuleState:
-    """JSON values and node references in a module's parameter node."""
+def refuse_later(version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError("This scene was saved by a later PETSeg; update the extension to use it.")
 
-    def __init__(self, module_name: str) -> None:
-        self._module_name = module_name
+
+class State:
+    """JSON values and node references in a `vtkMRMLScriptedModuleNode`."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
 
     @property
     def node(self) -> Node:
-        """The parameter node, which is made on first use."""
-        node = slicer.mrmlScene.GetSingletonNode(self._module_name, "vtkMRMLScriptedModuleNode")
-        if node is None:
-            node = slicer.vtkMRMLScriptedModuleNode()
-            node.SetSingletonTag(self._module_name)
-            node.SetName(self._module_name)
-            node = slicer.mrmlScene.AddNode(node)
-        if node.GetAttribute("ModuleName") is None:  # Closing a scene wipes it.
-            node.SetAttribute("ModuleName", self._module_name)
-        return node
+        return self._node
 
     def _readable(self) -> Node:
         node = self.node
-        if int(node.GetParameter(_VERSION_KEY) or 0) > FORMAT_VERSION:
-            raise InputError("This scene was saved by a later PETSeg; update the extension to use it.")
+        refuse_later(int(node.GetParameter(_VERSION_KEY) or 0))
         return node
 
     def get(self, key: str, default: Any = None) -> Any:
@@ -52,13 +48,41 @@ class ModuleState:
         """Return the node that has a role, or None if there is none or it was deleted."""
         return self._readable().GetNodeReference(role)
 
+    def references(self, role: str) -> list[Node]:
+        node = self._readable()
+        found = (node.GetNthNodeReference(role, index) for index in range(node.GetNumberOfNodeReferences(role)))
+        return [each for each in found if each]
+
     def set_reference(self, role: str, referenced: Node | None) -> None:
         with slicer.util.NodeModify(self._readable()) as node:
             node.SetParameter(_VERSION_KEY, str(FORMAT_VERSION))
             node.SetNodeReferenceID(role, referenced.GetID() if referenced else None)
 
+    def add_reference(self, role: str, referenced: Node) -> None:
+        self._readable().AddNodeReferenceID(role, referenced.GetID())
+
     def remove(self, role: str) -> None:
-        """Delete the node that has a role, with its display nodes."""
-        if referenced := self.reference(role):
-            self.set_reference(role, None)
-            slicer.mrmlScene.RemoveNode(referenced)
+        """Delete the nodes that have a role, with their display nodes."""
+        doomed = self.references(role)
+        self.node.RemoveNodeReferenceIDs(role)
+        for node in doomed:
+            remove_node(node)
+
+
+class ModuleState(State):
+    """The state in a module's one parameter node, which is made on first use."""
+
+    def __init__(self, module_name: str) -> None:
+        self._module_name = module_name
+
+    @property
+    def node(self) -> Node:
+        node = slicer.mrmlScene.GetSingletonNode(self._module_name, "vtkMRMLScriptedModuleNode")
+        if node is None:
+            node = slicer.vtkMRMLScriptedModuleNode()
+            node.SetSingletonTag(self._module_name)
+            node.SetName(self._module_name)
+            node = slicer.mrmlScene.AddNode(node)
+        if node.GetAttribute("ModuleName") is None:  # Closing a scene wipes it.
+            node.SetAttribute("ModuleName", self._module_name)
+        return node

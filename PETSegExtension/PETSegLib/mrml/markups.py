@@ -37,7 +37,8 @@ def points_of(markups: Node, space: Node | None) -> list[Point]:
     return [as_point(matrix[:3] @ (*markups.GetNthControlPointPositionVector(index), 1)) for index in placed]
 
 
-def _mouse() -> Node:
+def mouse() -> Node:
+    """Return the node that says what a click in a view does."""
     return slicer.mrmlScene.GetNodeByID("vtkMRMLInteractionNodeSingleton")
 
 
@@ -46,17 +47,17 @@ def start_placing(markups: Node, *, repeatedly: bool = False) -> None:
     markups.CreateDefaultDisplayNodes()
     markups.SetDisplayVisibility(True)
     slicer.modules.markups.logic().SetActiveList(markups)
-    _mouse().SetPlaceModePersistence(repeatedly)
-    _mouse().SetCurrentInteractionMode(_mouse().Place)
+    mouse().SetPlaceModePersistence(repeatedly)
+    mouse().SetCurrentInteractionMode(mouse().Place)
 
 
 def is_placing(markups: Node) -> bool:
     active_id = slicer.mrmlScene.GetNodeByID("vtkMRMLSelectionNodeSingleton").GetActivePlaceNodeID()
-    return _mouse().GetCurrentInteractionMode() == _mouse().Place and active_id == markups.GetID()
+    return mouse().GetCurrentInteractionMode() == mouse().Place and active_id == markups.GetID()
 
 
 def stop_placing() -> None:
-    _mouse().SwitchToViewTransformMode()
+    mouse().SwitchToViewTransformMode()
 
 
 def jump_to(point: Point, space: Node | None) -> None:

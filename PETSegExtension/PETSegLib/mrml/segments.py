@@ -28,6 +28,17 @@ def add_segmentation(name: str, volume_node: Node) -> Node:
     return node
 
 
+def follow_volume(node: Node, volume_node: Node) -> None:
+    """Put a segmentation under its volume's transform, unless one of the two has had a transform hardened."""
+    if node.GetTransformNodeID() == volume_node.GetTransformNodeID():
+        return
+    converter, reference = slicer.vtkSegmentationConverter, vtk.vtkMatrix4x4()
+    geometry = node.GetSegmentation().GetConversionParameter(converter.GetReferenceImageGeometryParameterName())
+    converter.DeserializeImageGeometry(geometry, reference, [0] * 6)
+    if np.allclose(RAS_LPS @ slicer.util.arrayFromVTKMatrix(reference), grid_of(volume_node).ijk_to_lps, atol=1e-3):
+        node.SetAndObserveTransformNodeID(volume_node.GetTransformNodeID())
+
+
 def segment_ids(node: Node) -> tuple[str, ...]:
     return node.GetSegmentation().GetSegmentIDs()
 

@@ -1,7 +1,7 @@
 """A module's panel: a stack of sections that follow the scene."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import qt
 import slicer
@@ -10,8 +10,13 @@ import vtk
 from PETSegLib.logic.state import ModuleState
 from PETSegLib.mrml.transforms import Node
 
-if TYPE_CHECKING:
-    from PETSegLib.panels.section import Section
+
+class Part(Protocol):
+    """A section, or anything else that follows the scene while the module is open."""
+
+    def update(self) -> None: ...
+
+    def leave(self) -> None: ...
 
 
 class Panel:
@@ -19,7 +24,9 @@ class Panel:
 
     def __init__(self, layout: Any, state: ModuleState) -> None:
         self.layout, self.state = layout, state
-        self.sections: list[Section] = []
+        self.parts: list[Part] = []
+        self.outcome: tuple[Part | None, str, str] = None, "", ""
+        """The section that acted last, what it had to say, and what it refused."""
         self.busy = False
         """True while sections are refreshing or acting, when the signals of their controls mean nothing."""
         self._open = False
@@ -31,7 +38,7 @@ class Panel:
     def enter(self) -> None:
         self._open = True
         scene = slicer.mrmlScene
-        self.watch("scene", scene, (scene.NodeRemovedEvent, scene.EndBatchProcessEvent))
+        self.watch("scene", scene, (scene.NodeRemovedEvent, scene.EndBatchProcessEvent, scene.EndCloseEvent))
         self.refresh()
 
     def exit(self) -> None:
@@ -39,6 +46,8 @@ class Panel:
         self._timer.stop()
         for key in list(self._watched):
             self.watch(key, None)
+        for part in self.parts:
+            part.leave()
 
     def watch(self, key: str, node: Node | None, events: Iterable[int] = (vtk.vtkCommand.ModifiedEvent,)) -> None:
         """Refresh on these events of a node, in place of the node last watched under this key."""
@@ -48,6 +57,8 @@ class Panel:
                 earlier.RemoveObserver(tag)
             tags = [node.AddObserver(event, self.request_refresh) for event in events] if node else []
             self._watched[key] = node, tags
+            if node is None:
+                del self._watched[key]
 
     def request_refresh(self, *_: object) -> None:
         if self._open and not self.busy:
@@ -60,7 +71,7 @@ class Panel:
         self.busy = True
         try:
             self.watch("state", self.state.node)
-            for section in self.sections:
-                section.update()
+            for part in self.parts:
+                part.update()
         finally:
             self.busy = False

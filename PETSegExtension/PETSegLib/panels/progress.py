@@ -1,5 +1,6 @@
 """A progress dialog for long work."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,7 +11,7 @@ import slicer.util
 from petseg.base.progress import Cancelled, Progress
 
 _STEPS = 1000
-_SHOW_AFTER_MS = 400
+_SHOW_AFTER_S = 0.4
 
 
 @contextmanager
@@ -22,14 +23,16 @@ def progress_dialog(title: str) -> Iterator[Progress]:
     dialog = qt.QProgressDialog(slicer.util.mainWindow())
     dialog.windowTitle = title
     dialog.windowModality = qt.Qt.ApplicationModal
-    dialog.minimumDuration = _SHOW_AFTER_MS
-    dialog.maximum = _STEPS
-    dialog.value = 0
+    dialog.autoReset = False
+    dialog.minimumDuration = 1000 * _SHOW_AFTER_S
+    started = time.monotonic()
 
     def report(fraction: float, step: str) -> None:
         dialog.labelText = step
-        dialog.value = min(int(fraction * _STEPS), _STEPS - 1)  # At its maximum the dialog would close.
-        if dialog.visible:
+        dialog.maximum = _STEPS if fraction else 0  # With no maximum the bar only shows that work goes on.
+        dialog.value = int(fraction * _STEPS)
+        if time.monotonic() - started > _SHOW_AFTER_S and not dialog.wasCanceled:
+            dialog.show()
             slicer.app.processEvents()
         if dialog.wasCanceled:
             raise Cancelled

@@ -52,7 +52,6 @@ class Section:
         self.form = qt.QFormLayout()
         self.form.fieldGrowthPolicy = qt.QFormLayout.AllNonFixedFieldsGrow  # macOS would shrink the fields.
         self._note, self._warning = plain_label(), plain_label(warning=True)
-        self._said = self._refused = ""
         column = qt.QVBoxLayout(self.widget)
         column.addLayout(self.form)
         column.addWidget(self._note)
@@ -60,21 +59,26 @@ class Section:
         self.widget.collapsed = collapsed
         self.widget.connect("contentsCollapsed(bool)", panel.request_refresh)
         panel.layout.addWidget(self.widget)
-        panel.sections.append(self)
+        panel.parts.append(self)
 
     def refresh(self) -> None:
         """Show the scene's state. A collapsed section is skipped; an `InputError` is shown to the user."""
 
+    def leave(self) -> None:
+        """Take back anything that the section has drawn in the views, because it is collapsed or the module closed."""
+
     def update(self) -> None:
         if self.widget.collapsed:
+            self.leave()
             return
         problem = ""
         try:
             self.refresh()
         except InputError as refusal:
             problem = str(refusal)
-        show_text(self._note, self._said)
-        show_text(self._warning, self._refused or problem)
+        actor, said, refused = self.panel.outcome
+        show_text(self._note, said if actor is self else "")
+        show_text(self._warning, refused if actor is self and refused else problem)
 
     def act(self, action: Action) -> Callable[..., None]:
         """Return a slot that runs an action, shows its outcome and refreshes the panel."""
@@ -82,20 +86,19 @@ class Section:
         def slot(*arguments: object) -> None:
             if self.panel.busy:
                 return
-            for section in self.panel.sections:
-                section._said = section._refused = ""
+            said = refused = ""
             self.panel.busy = True
             try:
-                self._said = action(*arguments) or ""
+                said = action(*arguments) or ""
             except InputError as refusal:
-                self._refused = str(refusal)
+                refused = str(refusal)
             except Cancelled:
-                self._said = "Cancelled."
+                said = "Cancelled."
             except Exception:
-                self._refused = "That failed unexpectedly. Slicer's Python console has the details."
+                refused = "That failed unexpectedly. Slicer's Python console has the details."
                 raise
             finally:
-                self.panel.busy = False
+                self.panel.busy, self.panel.outcome = False, (self, said, refused)
                 self.panel.refresh()
 
         return slot

@@ -1,0 +1,1 @@
+"""What PET Lesion Segmentation does to a scene."""

@@ -1,0 +1,119 @@
+"""A scan's accepted lesions: one ordinary segment each, measured as it now stands."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+
+from petseg.base.errors import InputError
+from petseg.base.limits import refuse_past
+from petseg.lesion.findings import MAX_LESIONS
+from petseg.lesion.result import Lesion
+from petseg.workflows.figures import method_description
+from petseg.workflows.lesion import drawn_lesion, with_contour
+from PETSegLib.logic.lesion.history import History
+from PETSegLib.logic.lesion.record import from_record, to_record
+from PETSegLib.logic.memo import Memo
+from PETSegLib.logic.scans import scan_of
+from PETSegLib.logic.state import State
+from PETSegLib.mrml import segments
+from PETSegLib.mrml.transforms import Node, between
+
+RECORD_TAG, DESCRIPTION_TAG = "PETSeg.Lesion", "PETSeg.Description"
+# Each stands out on grey and on heat colours.
+_COLORS = ((0.0, 0.75, 0.3), (0.2, 0.5, 1.0), (0.9, 0.2, 0.8), (0.0, 0.75, 0.75), (0.6, 0.4, 1.0), (0.55, 0.7, 0.0))
+
+
+def scan_key(pet: Node) -> tuple:
+    """Return something that changes whenever a figure measured on this node could."""
+    scan = scan_of(pet)
+    return pet.GetImageData().GetMTime(), scan.grid.ijk_to_lps.tobytes(), scan.unit, scan.source, scan.flags
+
+
+class AcceptedLesions:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._measured: dict[str, Memo[Lesion]] = {}
+        self._history = History()
+
+    @property
+    def segmentation(self) -> Node | None:
+        return self._state.reference("segmentation")
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return segments.segment_ids(self.segmentation) if self.segmentation else ()
+
+    def measured(self) -> dict[str, Lesion]:
+        """Return each segment's lesion, by the segment's ID. Only what has changed is measured again."""
+        pet, node = self._state.reference("pet"), self.segmentation
+        self._measured = {segment_id: self._measured.get(segment_id, Memo()) for segment_id in self.ids}
+        if not self._measured:
+            return {}
+        segments.follow_volume(node, pet)
+        shared = scan_key(pet), between(node, pet).round(6).tobytes()
+        return {segment_id: self._lesion(node, segment_id, pet, shared) for segment_id in self._measured}
+
+    def _lesion(self, node: Node, segment_id: str, pet: Node, shared_key: tuple) -> Lesion:
+        segment = segments.segment_of(node, segment_id)
+        name, record = segment.GetName(), segments.tag_of(segment, RECORD_TAG)
+
+        def measure() -> Lesion:
+            scan, contour = scan_of(pet), segments.read_segment(node, segment_id, pet)
+            answer = from_record(record, scan)
+            lesion = with_contour(scan, answer, contour) if answer else drawn_lesion(scan, contour, name)
+            segment.SetTag(DESCRIPTION_TAG, method_description(lesion))
+            return replace(lesion, request=replace(lesion.request, name=name))
+
+        voxels_key = segments.labelmap_of(node, segment_id).GetMTime(), segment.GetLabelValue()
+        return self._measured[segment_id].get((shared_key, voxels_key, name, record), measure)
+
+    def keep(self, lesions: Sequence[tuple[str, Lesion]], action: str = "Accept") -> list[str]:
+        """Keep each lesion in place of the segment with that ID, or as a new one for "". Return the IDs."""
+        if not all(lesion.found for _, lesion in lesions):
+            raise InputError("No lesion was found there, so there is nothing to keep.")
+        new = sum(segment_id not in self.ids for segment_id, _ in lesions)
+        refuse_past(MAX_LESIONS, len(self.ids) + new, "The scan", "lesions")
+        pet, node = self._state.reference("pet"), self._segmentation_to_write()
+        ids = [old if old in self.ids else node.GetSegmentation().GenerateUniqueSegmentID() for old, _ in lesions]
+        with self._history.step(action, node, ids):
+            for segment_id, (_, lesion) in zip(ids, lesions, strict=True):
+                self._write(node, segment_id, lesion, pet)
+        return ids
+
+    def _write(self, node: Node, segment_id: str, lesion: Lesion, pet: Node) -> None:
+        if segment_id not in self.ids:
+            names = {segments.segment_of(node, each).GetName() for each in self.ids}
+            free = next(name for number in count(len(names) + 1) if (name := f"Lesion {number}") not in names)
+            segments.add_segment(node, free, _COLORS[len(self.ids) % len(_COLORS)], segment_id)
+        segment = segments.segment_of(node, segment_id)
+        segment.SetName(lesion.request.name or segment.GetName())
+        segment.SetTag(RECORD_TAG, to_record(lesion))
+        segment.SetTag(DESCRIPTION_TAG, method_description(lesion))
+        segments.write_segment(node, segment_id, lesion.contour, pet)
+
+    def _segmentation_to_write(self) -> Node:
+        if self.segmentation is None:
+            pet: Node = self._state.reference("pet")
+            node = segments.add_segmentation(f"{pet.GetName()} lesions", pet)
+            node.GetDisplayNode().SetOpacity2DFill(0.1)
+            node.GetDisplayNode().SetSliceIntersectionThickness(2)
+            self._state.set_reference("segmentation", node)
+        return self.segmentation
+
+    def rename(self, segment_id: str, name: str) -> None:
+        if not name.strip():
+            raise InputError("A lesion needs a name.")
+        with self._history.step("Rename", self.segmentation, [segment_id]):
+            segments.segment_of(self.segmentation, segment_id).SetName(" ".join(name.split()))
+
+    def delete(self, segment_id: str) -> None:
+        with self._history.step("Delete", self.segmentation, [segment_id]):
+            self._segmentation_to_write().RemoveSegment(segment_id)
+
+    @property
+    def last_action(self) -> str:
+        """What `undo` would take back, or nothing."""
+        return self._history.last_action(self.segmentation)
+
+    def undo(self) -> None:
+        self._history.undo(self.segmentation)

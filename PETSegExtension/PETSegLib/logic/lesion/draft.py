@@ -1,0 +1,115 @@
+"""The lesion being worked on: its box and corrections as markups that the user can drag, and its settings."""
+
+from dataclasses import asdict, replace
+
+import slicer
+
+from petseg.base.box import as_point, flip_ras_lps
+from petseg.lesion.request import LesionRequest
+from petseg.lesion.settings import Settings
+from PETSegLib.logic.state import State
+from PETSegLib.mrml import markups
+from PETSegLib.mrml.transforms import Node
+
+_OURS = "PETSeg.Draft"
+_BOX_COLOR, _CORRECTION_COLOR = (0.2, 0.6, 1.0), (1.0, 0.25, 0.25)
+
+
+class Draft:
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    @property
+    def box(self) -> Node | None:
+        return self._state.reference("box")
+
+    @property
+    def corrections(self) -> list[Node]:
+        return self._state.references("excluded") + self._state.references("not_this")
+
+    @property
+    def segment_id(self) -> str:
+        """The accepted lesion that is being revisited, or nothing."""
+        return self._state.get("revisited", "")
+
+    @property
+    def settings(self) -> Settings:
+        """A revisited lesion has its own, which leave those for new lesions alone."""
+        return Settings(**self._state.get(self._settings_key, {}))
+
+    @settings.setter
+    def settings(self, settings: Settings) -> None:
+        self._state.set(self._settings_key, asdict(settings))
+
+    @property
+    def _settings_key(self) -> str:
+        return "revisited_settings" if self.segment_id else "settings"
+
+    def request(self, pet: Node) -> LesionRequest | None:
+        """Return what the markups now ask for, in the scan's LPS. None until the box is drawn."""
+        if self.box is None or not markups.has_size(self.box):
+            return None
+        box, seed = markups.box_of(self.box, pet), self._state.get("seed")
+        excluded = [markups.box_of(roi, pet) for roi in self._state.references("excluded") if markups.has_size(roi)]
+        not_this = [point for node in self._state.references("not_this") for point in markups.points_of(node, pet)]
+        seed = as_point(seed) if seed and box.contains(seed) else None
+        return LesionRequest(box, self.settings, "", tuple(excluded), tuple(not_this), seed)
+
+    def use_box(self, roi: Node | None) -> None:
+        """Start again with an ROI of the user's own, which is never deleted."""
+        if roi is not self.box:
+            self.discard()
+            self._state.set_reference("box", roi)
+
+    def new_box(self, pet: Node) -> Node:
+        """Start again with a box that has yet to be drawn."""
+        self.discard()
+        return self._add("box", "vtkMRMLMarkupsROINode", "Lesion box", _BOX_COLOR, pet)
+
+    def add_exclusion(self, pet: Node) -> Node:
+        return self._add("excluded", "vtkMRMLMarkupsROINode", "Excluded region", _CORRECTION_COLOR, pet)
+
+    def add_not_this(self, pet: Node) -> Node:
+        return self._add("not_this", "vtkMRMLMarkupsFiducialNode", "Not this", _CORRECTION_COLOR, pet)
+
+    def _add(self, role: str, class_name: str, name: str, color: tuple[float, ...], pet: Node) -> Node:
+        node = slicer.mrmlScene.AddNewNodeByClass(class_name, name)
+        node.SetAttribute(_OURS, "1")
+        node.SetAndObserveTransformNodeID(pet.GetTransformNodeID())
+        node.SetControlPointLabelFormat("%N")
+        node.CreateDefaultDisplayNodes()
+        display = node.GetDisplayNode()
+        display.SetSelectedColor(*color)
+        display.SetFillVisibility(role == "excluded")  # A tint would change how the lesion's uptake looks.
+        display.SetPropertiesLabelVisibility(False)
+        self._state.add_reference(role, node)
+        return node
+
+    def open(self, request: LesionRequest, pet: Node, segment_id: str = "") -> None:
+        """Start again from a request."""
+        markups.set_box(self.new_box(pet), request.box, pet)
+        for box in request.excluded:
+            markups.set_box(self.add_exclusion(pet), box, pet)
+        for point in request.not_this:
+            self.add_not_this(pet).AddControlPoint(*flip_ras_lps(point))
+        self._state.set("seed", request.seed)
+        if segment_id:
+            self._state.set("revisited", segment_id)
+            self.settings = request.settings
+
+    def clear_corrections(self) -> None:
+        if any(markups.is_placing(node) for node in self.corrections):
+            markups.stop_placing()
+        self._state.remove("excluded")
+        self._state.remove("not_this")
+        self.settings = replace(self.settings, looseness=0.0)
+
+    def discard(self) -> None:
+        self._state.set("revisited", None)
+        self._state.set("seed", None)
+        self.clear_corrections()
+        if self.box and markups.is_placing(self.box):
+            markups.stop_placing()
+        if self.box and self.box.GetAttribute(_OURS):
+            self._state.remove("box")
+        self._state.set_reference("box", None)

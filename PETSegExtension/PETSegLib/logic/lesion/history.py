@@ -1,0 +1,65 @@
+"""Undo for a segmentation. A step holds only the segments that it touches, so edits to others survive it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import pairwise
+
+import slicer
+
+from petseg.base.block import Block
+from petseg.base.errors import InputError
+from petseg.base.volume import Volume
+from PETSegLib.mrml import segments
+from PETSegLib.mrml.transforms import Node
+
+
+@dataclass(frozen=True, eq=False)
+class _Snapshot:
+    metadata: Node
+    mask: Volume | None
+    next_id: str
+
+
+class History:
+    def __init__(self) -> None:
+        self._node: Node = None
+        self._steps: list[tuple[str, dict[str, _Snapshot | None]]] = []
+
+    @contextmanager
+    def step(self, action: str, node: Node, segment_ids: Sequence[str]) -> Iterator[None]:
+        """Remember these segments, which need not exist yet, as they are before the block."""
+        before = {segment_id: _snapshot(node, segment_id) for segment_id in segment_ids}
+        yield
+        if node is not self._node:
+            self._node, self._steps = node, []
+        self._steps.append((action, before))
+
+    def last_action(self, node: Node | None) -> str:
+        return self._steps[-1][0] if self._steps and node is self._node else ""
+
+    def undo(self, node: Node) -> None:
+        if not self.last_action(node):
+            raise InputError("There is nothing to undo.")
+        for segment_id, snapshot in self._steps.pop()[1].items():
+            if segment_id in segments.segment_ids(node):
+                node.RemoveSegment(segment_id)
+            if snapshot:
+                _restore(node, segment_id, snapshot)
+
+
+def _snapshot(node: Node, segment_id: str) -> _Snapshot | None:
+    ids = segments.segment_ids(node)
+    if segment_id not in ids:
+        return None
+    metadata = slicer.vtkSegment()
+    metadata.DeepCopyMetadata(segments.segment_of(node, segment_id))
+    metadata.SetLabelValue(1)
+    return _Snapshot(metadata, segments.stored_mask(node, segment_id, node), dict(pairwise(ids)).get(segment_id, ""))
+
+
+def _restore(node: Node, segment_id: str, snapshot: _Snapshot) -> None:
+    next_id = snapshot.next_id if snapshot.next_id in segments.segment_ids(node) else ""
+    node.GetSegmentation().AddSegment(snapshot.metadata, segment_id, next_id)
+    if snapshot.mask:
+        segments.write_segment(node, segment_id, Block.of(snapshot.mask.voxels, snapshot.mask.grid), node)

@@ -1,0 +1,194 @@
+"""The logic of PET Lesion Segmentation, for its panel and for scripts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from petseg.base import units
+from petseg.base.box import Point
+from petseg.base.errors import InputError
+from petseg.base.progress import Progress, no_progress
+from petseg.lesion.candidates import Candidate
+from petseg.lesion.request import LesionRequest
+from petseg.lesion.result import Lesion
+from petseg.lesion.settings import METHODS, PRESETS
+from petseg.workflows.candidates import accept_candidate
+from petseg.workflows.click import request_at
+from petseg.workflows.lesion import segment_lesion, segment_request, side_by_side, split_request
+from PETSegLib.logic.lesion.accepted import scan_key
+from PETSegLib.logic.lesion.draft import Draft
+from PETSegLib.logic.lesion.read import Read, move_read, read_node_of
+from PETSegLib.logic.lesion.search import Search
+from PETSegLib.logic.memo import Memo
+from PETSegLib.logic.scans import description_of, scan_of
+from PETSegLib.logic.state import ModuleState
+from PETSegLib.logic.suv import prepare_scan
+from PETSegLib.logic.waiting import cancellable
+from PETSegLib.mrml import markups, views
+from PETSegLib.mrml.transforms import Node
+from PETSegLib.mrml.volumes import unit_of
+
+LIVE_BOX_VOXELS = 2**17  # The slowest method then takes under a second.
+
+
+class PETLesionSegmentationLogic:
+    """Points and results are in the PET's own LPS millimetres, whatever transform it is shown under."""
+
+    def __init__(self) -> None:
+        self.state = ModuleState("PETLesionSegmentation")
+        self.draft = Draft(self.state)
+        self.search = Search()
+        self._reads: dict[Node, Read] = {}
+        self._preview: Memo[Lesion] = Memo()
+
+    def getParameterNode(self) -> Node:
+        return self.state.node
+
+    def segment(self, pet: Node, roi: Node, method: str = "auto", **parameters: Any) -> Lesion:
+        """Return the lesion in a markups ROI, without keeping it. The parameters are those of `petseg.Settings`."""
+        pet = prepare_scan(pet)
+        return segment_lesion(scan_of(pet), markups.box_of(roi, pet), method, **parameters)
+
+    @property
+    def pet(self) -> Node | None:
+        return self.state.reference("pet")
+
+    @property
+    def ct(self) -> Node | None:
+        return self.read.state.reference("ct") if self.pet else None
+
+    def set_pet(self, node: Node | None, progress: Progress = no_progress) -> None:
+        """Work on this scan, in SUV where that is possible, and show it and its lesions alone."""
+        if node is not None:
+            node = prepare_scan(node, progress)
+            if unit_of(node) == units.HU or description_of(node).get("source", {}).get("modality") == "CT":
+                raise InputError(f"{node.GetName()} is a CT; choose the PET here.")
+        if node is self.pet:
+            return
+        self.draft.discard()
+        self._show_lesions(False)
+        self.state.set_reference("pet", node)
+        self._show_lesions(True)
+        if node is not None:
+            views.show_pet(node, self.ct, fit=True)
+
+    def replace_pet(self, node: Node) -> None:
+        """Go on with the same read and draft on a rescaled copy of the PET."""
+        if node is not self.pet:
+            move_read(self.read.state.node, node)
+            self.state.set_reference("pet", node)
+            views.show_pet(node, self.ct, fit=False)
+
+    def _show_lesions(self, shown: bool) -> None:
+        if self.pet and (segmentation := self.read.lesions.segmentation):
+            segmentation.SetDisplayVisibility(shown)
+
+    def set_ct(self, node: Node | None) -> None:
+        """Show the PET fused on this volume. It plays no part in any contour."""
+        if node is not None and node is self.pet:
+            raise InputError("That is the PET itself; choose the CT here.")
+        self.read.state.set_reference("ct", node)
+        views.show_pet(self.pet, node, fit=False)
+
+    @property
+    def read(self) -> Read:
+        if self.pet is None:
+            raise InputError("Choose the PET first.")
+        return self.read_of(self.pet)
+
+    def read_of(self, pet: Node) -> Read:
+        node = read_node_of(pet)
+        if node not in self._reads:
+            self._reads = {each: read for each, read in self._reads.items() if each.GetScene() and read.pet}
+            self._reads[node] = Read(node)
+        return self._reads[node]
+
+    def request(self) -> LesionRequest | None:
+        return self.draft.request(self.pet) if self.pet else None
+
+    def needed_request(self) -> LesionRequest:
+        if (request := self.request()) is None:
+            raise InputError("Put a box round a lesion first.")
+        return request
+
+    def is_slow(self) -> bool:
+        """Tell whether `preview` has work to do on a box that is too large to follow live."""
+        if (request := self.request()) is None or self._preview.has((scan_key(self.pet), request)):
+            return False
+        grid = self.read.scan.grid
+        return bool(np.prod(grid.crop(grid.window_around(request.box.corners())).shape) > LIVE_BOX_VOXELS)
+
+    def preview(self, progress: Progress = no_progress) -> Lesion:
+        """Return the draft's lesion. The method runs only if the scan, the markups or the settings have changed."""
+        request, scan = self.needed_request(), self.read.scan
+        return self._preview.get(
+            (scan_key(self.pet), request),
+            lambda: cancellable(lambda: segment_request(scan, request), progress, "Segmenting"),
+        )
+
+    def click(self, point: Point) -> None:
+        """Start a draft whose box frames the lesion at a point."""
+        self.draft.open(request_at(self.read.scan, point), self.pet)
+
+    def review(self, candidate: Candidate) -> None:
+        """Start a draft whose box frames a candidate."""
+        self.draft.open(accept_candidate(candidate), self.pet)
+
+    def accept(self, name: str = "") -> str:
+        """Keep the draft's lesion as a segment, and return the segment's ID."""
+        lesion = self.preview()
+        named = replace(lesion, request=replace(lesion.request, name=name))
+        [segment_id] = self.read.lesions.keep([(self.draft.segment_id, named)])
+        self.draft.discard()
+        return segment_id
+
+    def split(self, first: Point, second: Point, progress: Progress = no_progress) -> list[str]:
+        """Keep the draft as two lesions, given a point on each."""
+        request = self.needed_request()
+        if not (request.box.contains(first) and request.box.contains(second)):
+            raise InputError("Both points must lie in the box.")
+        parts = self._segment_all(split_request(request, first, second), progress)
+        ids = self.read.lesions.keep(list(zip((self.draft.segment_id, ""), parts, strict=True)), "Split")
+        self.draft.discard()
+        return ids
+
+    def revisit(self, segment_id: str) -> None:
+        """Start a draft from an accepted lesion's box, corrections and settings. Accepting it replaces the lesion."""
+        self.draft.open(self.read.lesions.measured()[segment_id].request, self.pet, segment_id)
+
+    def redo(self, segment_ids: Sequence[str], progress: Progress = no_progress) -> None:
+        """Segment accepted lesions again, in their own boxes, with the settings for new lesions."""
+        self.draft.discard()
+        lesions = self.read.lesions.measured()
+        requests = [replace(lesions[each].request, settings=self.draft.settings) for each in segment_ids]
+        answers = self._segment_all(requests, progress)
+        if lost := [answer.request.name for answer in answers if not answer.found]:
+            method = METHODS[self.draft.settings.method].label
+            raise InputError(f"{method} finds nothing at {', '.join(lost)}, so no lesion was changed.")
+        if answers:
+            self.read.lesions.keep(list(zip(segment_ids, answers, strict=True)), "Redo")
+
+    def apply_preset(self, preset: str, progress: Progress = no_progress) -> list[str]:
+        """Use a preset for new lesions and redo the accepted ones. Return the names of those left as edited by hand."""
+        self.draft.discard()
+        self.draft.settings = PRESETS[preset]
+        lesions = self.read.lesions.measured()
+        self.redo([segment_id for segment_id, lesion in lesions.items() if not lesion.edited], progress)
+        return [lesion.request.name for lesion in lesions.values() if lesion.edited]
+
+    def compare_methods(self, progress: Progress = no_progress) -> dict[str, Lesion | InputError]:
+        """Return every method's lesion, or its refusal, for the draft's box and corrections."""
+        request, scan, results = self.needed_request(), self.read.scan, {}
+        for done, (key, method) in enumerate(METHODS.items()):
+            progress(done / len(METHODS), method.label)
+            results.update(side_by_side(scan, request, [key]))
+        return results
+
+    def _segment_all(self, requests: Sequence[LesionRequest], progress: Progress) -> list[Lesion]:
+        scan, lesions = self.read.scan, []
+        for done, request in enumerate(requests):
+            progress(done / len(requests), "Segmenting")
+            lesions.append(segment_request(scan, request))
+        return lesions

@@ -1,0 +1,72 @@
+"""All that has been marked on one scan. Each PET in the scene has its own read."""
+
+from collections.abc import Mapping
+
+import slicer
+
+from petseg.base.box import Point, as_point
+from petseg.base.volume import Volume
+from petseg.lesion.findings import Findings
+from petseg.workflows.findings import gather_findings
+from PETSegLib.logic.lesion.accepted import AcceptedLesions, scan_key
+from PETSegLib.logic.memo import Memo
+from PETSegLib.logic.scans import image_file_of, scan_of
+from PETSegLib.logic.state import State
+from PETSegLib.mrml.transforms import Node
+
+_ROLE = "PETSeg.Read"
+
+
+def read_node_of(pet: Node) -> Node:
+    """Return the hidden node that holds a PET's read, which is made on first use."""
+    node = pet.GetNodeReference(_ROLE)
+    if node is None or node.GetNodeReference("pet") is not pet:  # A clone copies its original's references.
+        node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScriptedModuleNode", "PETSeg read")
+        move_read(node, pet)
+    return node
+
+
+def move_read(node: Node, pet: Node) -> None:
+    State(node).set_reference("pet", pet)
+    pet.SetNodeReferenceID(_ROLE, node.GetID())
+
+
+class Read:
+    """Points are stored as voxel indices, so they stay in place when a transform is hardened."""
+
+    def __init__(self, node: Node) -> None:
+        self.state = State(node)
+        self.lesions = AcceptedLesions(self.state)
+        self._findings: dict[bool, Memo[Findings]] = {False: Memo(), True: Memo()}
+
+    @property
+    def pet(self) -> Node:
+        return self.state.reference("pet")
+
+    @property
+    def scan(self) -> Volume:
+        return scan_of(self.pet)
+
+    def findings(self, *, with_references: bool = True) -> Findings:
+        """Return the lesions as they now stand, with no voxel counted twice: one object, until they change."""
+        lesions = list(self.lesions.measured().values())
+        centers = self.reference_centers if with_references else {}
+        return self._findings[bool(centers)].get(
+            (scan_key(self.pet), lesions, centers),
+            lambda: gather_findings(self.scan, lesions, centers, image=image_file_of(self.pet)),
+        )
+
+    @property
+    def reference_centers(self) -> dict[str, Point]:
+        grid = self.scan.grid
+        return {kind: as_point(grid.lps_of(index)) for kind, index in self.state.get("references", {}).items()}
+
+    def place_references(self, centers: Mapping[str, Point]) -> None:
+        """Centre the "liver" or the "blood_pool" region on a point in the scan's LPS."""
+        scan = self.scan
+        gather_findings(scan, list(self.lesions.measured().values()), centers)  # Refuses a bad place.
+        indices = {kind: scan.grid.index_of(center).tolist() for kind, center in centers.items()}
+        self.state.set("references", self.state.get("references", {}) | indices)
+
+    def clear_references(self) -> None:
+        self.state.set("references", None)

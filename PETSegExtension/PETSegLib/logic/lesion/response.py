@@ -1,0 +1,68 @@
+"""Response between two reads in the scene."""
+
+from pathlib import Path
+
+from petseg.base.errors import InputError
+from petseg.base.progress import Progress, no_progress
+from petseg.files.output import RESULT_FILE
+from petseg.workflows.findings_folder import REPORT_FILE
+from petseg.workflows.response import Response, answered, assess_response
+from petseg.workflows.response_folder import save_response
+from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
+from PETSegLib.logic.memo import Memo
+from PETSegLib.logic.scans import scan_of
+from PETSegLib.logic.suv import prepare_scan
+from PETSegLib.logic.waiting import cancellable
+from PETSegLib.mrml.transforms import Node, between
+
+
+class Comparison:
+    """Compares the logic's PET, as the follow-up, with a baseline. The follow-up's read keeps the reader's answers."""
+
+    FILES = (RESULT_FILE, REPORT_FILE)
+
+    def __init__(self, logic: PETLesionSegmentationLogic) -> None:
+        self._logic = logic
+        self._assessed: Memo[Response] = Memo()
+        self._answered: Memo[Response] = Memo()
+
+    @property
+    def baseline(self) -> Node | None:
+        return self._logic.read.state.reference("baseline") if self._logic.pet else None
+
+    def set_baseline(self, node: Node | None) -> None:
+        state, node = self._logic.read.state, node and prepare_scan(node)
+        if node is self._logic.pet:
+            raise InputError("That is the follow-up itself; choose the earlier PET here.")
+        if node is not self.baseline:
+            state.set_reference("baseline", node)
+            state.set("answers", None)
+
+    def answer(self, **answers: bool | None) -> None:
+        """Give the reader's word on `new_lesion`, `other_progression` or `resolved`."""
+        state = self._logic.read.state
+        state.set("answers", state.get("answers", {}) | answers)
+
+    def response(self, progress: Progress = no_progress) -> Response:
+        """Assess the reads as they now stand. A transform between the two scans is taken as their registration."""
+        follow_up = self._logic.read
+        if self.baseline is None:
+            raise InputError("Choose the baseline PET first.")
+        baseline = self._logic.read_of(self.baseline)
+        reads, before, after = (baseline.findings(), follow_up.findings()), baseline.scan, follow_up.scan
+        registered = baseline.pet.GetTransformNodeID() != follow_up.pet.GetTransformNodeID()
+        matrix = between(baseline.pet, follow_up.pet) if registered else None
+
+        def assess() -> Response:
+            return assess_response(*reads, baseline_scan=before, follow_up_scan=after, lps_to_lps=matrix)
+
+        key = reads, None if matrix is None else matrix.tobytes()
+        response = self._assessed.get(key, lambda: cancellable(assess, progress, "Comparing the scans"))
+        answers = follow_up.state.get("answers", {})
+        return self._answered.get((response, answers), lambda: answered(response, **answers))
+
+    def save(self, folder: Path, *, overwrite: bool = False) -> Path:
+        """Write the folder that `petseg compare` writes, and return the path of its report."""
+        response, scans = self.response(), (scan_of(self.baseline), self._logic.read.scan)
+        save_response(response, folder, baseline_scan=scans[0], follow_up_scan=scans[1], overwrite=overwrite)
+        return folder / REPORT_FILE

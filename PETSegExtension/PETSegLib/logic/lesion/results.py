@@ -1,0 +1,81 @@
+"""A read as files, and back."""
+
+from pathlib import Path
+
+from petseg.base.errors import InputError
+from petseg.base.progress import Progress, no_progress
+from petseg.files.case_list import save_boxes
+from petseg.files.output import staged_file
+from petseg.lesion.findings import Findings, ImageFile
+from petseg.workflows.findings_folder import FINDINGS_FILES, check_scan_of, load_findings, read_scan_of, save_findings
+from petseg.workflows.findings_report import draw_findings
+from petseg.workflows.reading import read_identity
+from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
+from PETSegLib.logic.lesion.read import Read
+from PETSegLib.logic.scans import add_scan
+from PETSegLib.logic.waiting import cancellable
+
+RESULT_FILES = FINDINGS_FILES
+
+
+def _image_of(findings: Findings, needed_for: str) -> ImageFile:
+    if findings.image is None:
+        raise InputError(f"{needed_for} needs the scan's own file, and this volume has none; save the volume first.")
+    return findings.image
+
+
+def _identity(findings: Findings, identify: bool) -> dict[str, str] | None:
+    return read_identity(_image_of(findings, "Naming the patient").path, findings.source) if identify else None
+
+
+def save_result(read: Read, folder: Path, *, overwrite: bool = False, identify: bool = False) -> None:
+    """Write the folder that `petseg lesion` writes. Only with `identify` does its report name the patient."""
+    findings = read.findings()
+    save_findings(read.scan, findings, folder, overwrite=overwrite, identity=_identity(findings, identify))
+
+
+def save_report(
+    read: Read, path: Path, *, overwrite: bool = False, identify: bool = False, progress: Progress = no_progress
+) -> None:
+    scan, findings = read.scan, read.findings()
+    identity = _identity(findings, identify)
+    _, report = cancellable(lambda: draw_findings(scan, findings, identity), progress, "Drawing the report")
+    with staged_file(path, overwrite=overwrite) as scratch:
+        scratch.write_text(report, encoding="utf-8")
+
+
+def add_to_case_list(read: Read, path: Path, case_id: str, progress: Progress = no_progress) -> None:
+    """Put the accepted lesions' boxes in a list for `petseg batch`, in place of any rows with that id."""
+    findings = read.findings(with_references=False)
+    if not findings.lesions:
+        raise InputError("There is no accepted lesion, so there is no box to save.")
+    image = _image_of(findings, "A case list")
+    try:
+        cancellable(lambda: read_scan_of(findings), progress, "Checking the scan's file")
+    except InputError as error:
+        raise InputError(f"The boxes would not fit {image.path}, so save the volume first. {error}") from error
+    boxes = [(lesion.request.name, lesion.request.box) for lesion in findings.lesions]
+    save_boxes(path, case_id, Path(image.path), boxes, image.reading)
+
+
+def open_result(logic: PETLesionSegmentationLogic, folder: Path, progress: Progress = no_progress) -> Findings:
+    """Load a `lesion` or `batch` result for review: on the chosen PET if that is its unread scan, or with its own."""
+    findings = load_findings(folder)
+    if not _is_unread_scan_of(findings, logic):
+        try:
+            scan = cancellable(lambda: read_scan_of(findings), progress, "Reading the scan")
+        except InputError as error:
+            raise InputError(f"Load this result's scan and choose it as the PET first. {error}") from error
+        logic.set_pet(add_scan(scan, folder.name, findings.image))
+    if findings.lesions:
+        logic.read.lesions.keep([("", lesion) for lesion in findings.lesions], "Open")
+    logic.read.place_references({kind: each.center_lps for kind, each in findings.references.items()})
+    return findings
+
+
+def _is_unread_scan_of(findings: Findings, logic: PETLesionSegmentationLogic) -> bool:
+    try:
+        check_scan_of(findings, logic.read.scan)
+    except InputError:
+        return False
+    return not logic.read.lesions.ids

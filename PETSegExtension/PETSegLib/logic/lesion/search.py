@@ -1,0 +1,68 @@
+"""Candidates for the reader to accept or dismiss."""
+
+import numpy as np
+
+from petseg.base.errors import InputError
+from petseg.base.progress import Progress, no_progress
+from petseg.lesion.candidates import Candidate
+from petseg.lesion.findings import Findings
+from petseg.measures.reference import LIVER
+from petseg.workflows.candidates import find_lesions
+from PETSegLib.logic.lesion.accepted import scan_key
+from PETSegLib.logic.lesion.read import Read
+from PETSegLib.logic.memo import Memo
+from PETSegLib.logic.waiting import cancellable
+
+Candidates = dict[int, Candidate]
+"""By their number in the search."""
+
+
+class Search:
+    """A read stores only the level and what was dismissed; the candidates are found again from those."""
+
+    def __init__(self) -> None:
+        self._found: Memo[list[Candidate]] = Memo()
+        self._open: Memo[Candidates] = Memo()
+
+    def start(
+        self, read: Read, level: float | None, *, by_liver: bool = False, progress: Progress = no_progress
+    ) -> None:
+        """Search above a level, or SUV 4 for None, or the level that PERCIST derives from the liver region."""
+        if by_liver:
+            if LIVER not in read.findings().references:
+                raise InputError("Place the liver region first, under Reference regions.")
+            level = read.findings().references[LIVER].measurable_level
+        self._all(read, level, progress)
+        read.state.set("search", {"level": level, "dismissed": []})
+
+    def _all(self, read: Read, level: float | None, progress: Progress = no_progress) -> list[Candidate]:
+        scan = read.scan
+        return self._found.get(
+            (scan_key(read.pet), level),
+            lambda: cancellable(lambda: find_lesions(scan, level), progress, "Looking for hot spots"),
+        )
+
+    def candidates(self, read: Read) -> Candidates:
+        """Return those that are neither dismissed nor part of an accepted lesion."""
+        if (search := read.state.get("search")) is None:
+            return {}
+        found, findings = self._all(read, search["level"]), read.findings(with_references=False)
+        dismissed = {tuple(index) for index in search["dismissed"]}
+        return self._open.get((found, dismissed, findings), lambda: _undecided(found, dismissed, findings))
+
+    def dismiss(self, read: Read, candidate: Candidate) -> None:
+        search = read.state.get("search")
+        read.state.set("search", search | {"dismissed": [*search["dismissed"], _hottest_voxel(candidate)]})
+
+    def end(self, read: Read) -> None:
+        read.state.set("search", None)
+
+
+def _hottest_voxel(candidate: Candidate) -> tuple[int, ...]:
+    return tuple(np.rint(candidate.region.grid.index_of(candidate.hottest_lps)).astype(int).tolist())
+
+
+def _undecided(found: list[Candidate], dismissed: set[tuple[int, ...]], findings: Findings) -> Candidates:
+    labels = findings.labels()
+    voxels = {number: _hottest_voxel(candidate) for number, candidate in enumerate(found, 1)}
+    return {number: found[number - 1] for number, at in voxels.items() if at not in dismissed and not labels[at]}

@@ -1,0 +1,119 @@
+"""Results as the lines and tables that the panel shows. A table is its headings and its rows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+
+from petseg.base.errors import Flag, InputError
+from petseg.lesion.candidates import Candidate
+from petseg.lesion.findings import Findings
+from petseg.lesion.result import Lesion
+from petseg.lesion.settings import METHODS
+from petseg.measures.lean import as_sul, sul_unit
+from petseg.measures.reference import LABELS
+from petseg.reports.columns import Column, shown, total_columns
+from petseg.workflows import response_folder
+from petseg.workflows.figures import figure_columns, figure_rules, lesion_figures, method_description
+from petseg.workflows.response import Response
+
+TextTable = tuple[Sequence[str], Sequence[Sequence[str]]]
+NO_TABLE: TextTable = (), ()
+REGIONS = {"Contour (outline)": ("volume_ml", "max", "peak"), "Metabolic region (fill)": ("mtv_ml", "mean", "tlg")}
+
+
+def _columns(unit: str, keys: Sequence[str]) -> list[Column]:
+    return [column for column in figure_columns(unit) if column.key in keys]
+
+
+def flag_lines(flags: Iterable[Flag]) -> str:
+    return "\n".join(flag.message for flag in flags)
+
+
+def method_lines(lesion: Lesion, replaced: Lesion | None) -> str:
+    text = f"Method: {METHODS[lesion.request.settings.method].label}" + ", learned prior used" * lesion.learned_prior
+    if replaced:
+        text += f"\nAccept replaces {replaced.request.name}{', and its edits by hand' * replaced.edited}."
+    return text
+
+
+def region_lines(lesion: Lesion, region: str) -> str:
+    """Return the figures of one of the `REGIONS`, and the rule that gave it."""
+    if lesion.uptake is None:
+        return ""
+    figures, keys = asdict(lesion.uptake), REGIONS[region]
+    lines = [f"{column.label} {shown(figures[column.key])} {column.unit}" for column in _columns(lesion.unit, keys)]
+    return "\n".join([*lines, f"Rule: {figure_rules(lesion)[keys[0]]}"])
+
+
+def lesion_table(findings: Findings) -> TextTable:
+    columns = figure_columns(findings.unit)
+    rows = [
+        [lesion.request.name, *(shown(figures.get(column.key)) for column in columns), method_description(lesion)]
+        for lesion, figures in zip(findings.answers, map(lesion_figures, findings.answers), strict=True)
+    ]
+    return ["Name", *(column.heading for column in columns), "Method"], rows
+
+
+def lesion_flag_lines(findings: Findings) -> str:
+    return "\n".join(f"{lesion.request.name}: {flag.message}" for lesion in findings.answers for flag in lesion.flags)
+
+
+def totals_line(findings: Findings) -> str:
+    if not findings.answers:
+        return "No lesion has been accepted."
+    totals = asdict(findings.totals)
+    columns = [column for column in total_columns(findings.unit) if totals[column.key] is not None]
+    return ";  ".join(f"{column.label} {shown(totals[column.key])} {column.unit}" for column in columns)
+
+
+def methods_table(results: Mapping[str, Lesion | InputError], unit: str) -> TextTable:
+    columns, rows = _columns(unit, ("volume_ml", "mtv_ml", "mean", "tlg")), []
+    for method, result in results.items():
+        if isinstance(result, InputError):
+            figures, notes = {}, str(result)
+        else:
+            figures = asdict(result.uptake) if result.uptake else {}
+            notes = " ".join([f"{result.contour_rule}.", *(flag.message for flag in result.flags)])
+        rows.append([METHODS[method].label, *(shown(figures.get(column.key)) for column in columns), notes])
+    return ["Method", *(column.heading for column in columns), "Rule and notes"], rows
+
+
+def candidate_table(candidates: Mapping[int, Candidate], unit: str) -> TextTable:
+    rows = [
+        [str(number), shown(each.max), shown(each.region.volume_ml), shown(each.hottest_lps)]
+        for number, each in candidates.items()
+    ]
+    return ["Number", _columns(unit, ["max"])[0].heading, "Above the level (ml)", "Position (LPS mm)"], rows
+
+
+def reference_table(findings: Findings) -> TextTable:
+    unit, rows = findings.unit, []
+    for kind, each in findings.references.items():
+        figures = each.mean, each.sd, each.max, as_sul(each.mean, unit, findings.source)
+        rows.append([LABELS[kind].capitalize(), *map(shown, figures)])
+    return ["Region", *(f"{name} ({unit})" for name in ("Mean", "SD", "Max")), f"Mean ({sul_unit(unit)})"], rows
+
+
+@dataclass(frozen=True)
+class ResponseTexts:
+    headline: str = ""
+    reasons: str = ""
+    questions: str = ""
+    cautions: str = ""
+    changes: TextTable = NO_TABLE
+    sites: TextTable = NO_TABLE
+
+
+def response_texts(response: Response) -> ResponseTexts:
+    unmet = [": ".join(row) for row in response_folder.condition_rows(response) if row[1] != "met"]
+    sites = [response_folder.site_figures(site, response.follow_up) for site in response.sites]
+    site_rows = [
+        [site["name"], *(shown(site[key]) for key in ("baseline_sul_peak", "sul_peak", "max"))] for site in sites
+    ]
+    return ResponseTexts(
+        response_folder.headline(response),
+        "\n".join([*response.reasons, response_folder.deauville_line(response)]),
+        "\n".join(response.questions.values()),
+        "\n".join([*unmet, *(flag.message for flag in response.flags)]),
+        (response_folder.CHANGE_HEADINGS, response_folder.change_rows(response)),
+        (["Site", "SULpeak (baseline)", "SULpeak (now)", f"Max now ({response.follow_up.unit})"], site_rows),
+    )

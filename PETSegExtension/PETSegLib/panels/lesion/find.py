@@ -1,0 +1,107 @@
+"""Proposing candidates across the scan."""
+
+import qt
+
+from petseg.lesion.settings import FIND_SUV
+from PETSegLib.logic.lesion import texts
+from PETSegLib.logic.lesion.display import CANDIDATE
+from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
+from PETSegLib.logic.lesion.search import Candidates
+from PETSegLib.mrml import markups
+from PETSegLib.mrml.overlay import Overlay
+from PETSegLib.panels.lesion.section import LesionSection, enable
+from PETSegLib.panels.panel import Panel
+from PETSegLib.panels.progress import progress_dialog
+from PETSegLib.panels.table import Table
+
+_LEVELS = {"suv": f"SUV {FIND_SUV:g}", "liver": "1.5 × liver mean + 2 SD", "chosen": "A chosen level"}
+
+
+class FindSection(LesionSection):
+    def __init__(self, panel: Panel, logic: PETLesionSegmentationLogic) -> None:
+        super().__init__(panel, logic, "Find lesions")
+        self._overlay = Overlay("Candidates")
+        self._candidates: Candidates = {}
+        self._rule = self.choice("Above", "The uptake that a candidate must reach.", _LEVELS, lambda _: None)
+        self._level = self.field("Level", "In the scan's own unit.", qt.QDoubleSpinBox())
+        self._level.maximum, self._level.value = 1e9, FIND_SUV
+        self._starters = (
+            self.button("Find", "List the hot spots. None counts until you accept it.", self._find),
+            self.button("Lymphoma preset", "Measure every lesion at SUV 4, accepted ones too.", self._lymphoma),
+        )
+        self._table = Table("Click a row to see that candidate's contour.")
+        self._table.widget.connect("cellClicked(int,int)", self.act(lambda row, _: self._review(row)))
+        self._verdicts = (
+            self.button("Accept candidate", "Keep it as a lesion, and go to the next.", self._accept),
+            self.button("Dismiss candidate", "It is no lesion; go to the next.", self._dismiss),
+        )
+        self._end = self.button("Clear list", "Forget the remaining candidates.", lambda: logic.search.end(logic.read))
+        self.row(*self._starters)
+        self.form.addRow(self._table.widget)
+        self.row(*self._verdicts, self._end)
+
+    def _find(self) -> str:
+        logic, rule = self.logic, self._rule.currentData
+        with progress_dialog("Finding lesions") as progress:
+            level = self._level.value if rule == "chosen" else None
+            logic.search.start(logic.read, level, by_liver=rule == "liver", progress=progress)
+        count = len(logic.search.candidates(logic.read))
+        return f"Candidates found: {count}. Normal uptake, such as brain and bladder, is listed too."
+
+    def _lymphoma(self) -> str:
+        with progress_dialog("Applying the preset") as progress:
+            edited = self.logic.apply_preset("lymphoma", progress)
+        return "Lesions are now measured at SUV 4." + (f" Left as edited: {', '.join(edited)}." if edited else "")
+
+    def _review(self, row: int) -> None:
+        if candidates := list(self.logic.search.candidates(self.logic.read).values()):
+            candidate = candidates[min(row, len(candidates) - 1)]
+            self.logic.review(candidate)
+            markups.jump_to(candidate.hottest_lps, self.logic.pet)
+
+    def _row_in_box(self) -> int:
+        """The row of the candidate that the draft was opened on, or -1."""
+        seed = (request := self.logic.request()) and request.seed
+        return next((row for row, each in enumerate(self._candidates.values()) if each.hottest_lps == seed), -1)
+
+    def _accept(self) -> None:
+        row = self._row_in_box()
+        with progress_dialog("Segmenting") as progress:
+            self.logic.preview(progress)
+        self.logic.accept()
+        self._review(row)
+
+    def _dismiss(self) -> None:
+        row = self._row_in_box()
+        self.logic.search.dismiss(self.logic.read, list(self._candidates.values())[row])
+        self.logic.draft.discard()
+        self._review(row)
+
+    def refresh(self) -> None:
+        logic = self.logic
+        self.show_field(self._level, self._rule.currentData == "chosen")
+        enable(logic.pet, *self._starters)
+        candidates: Candidates = {}
+        try:
+            candidates = logic.search.candidates(logic.read) if logic.pet else {}
+        finally:
+            self._show(candidates)
+            enable(candidates, self._end)
+            enable(False, *self._verdicts)
+        row = self._row_in_box()
+        self._table.select(row)
+        enable(row >= 0, *self._verdicts)
+
+    def _show(self, candidates: Candidates) -> None:
+        if candidates is self._candidates:
+            return
+        self._candidates = candidates
+        self._overlay.show(
+            {str(number): (each.region, CANDIDATE) for number, each in candidates.items()}, self.logic.pet
+        )
+        self._table.show(
+            *(texts.candidate_table(candidates, self.logic.read.scan.unit) if candidates else texts.NO_TABLE)
+        )
+
+    def leave(self) -> None:
+        self._show({})

@@ -1,0 +1,72 @@
+"""Keeps the views in step with the scene, whichever sections are open."""
+
+from contextlib import suppress
+
+import slicer
+import vtk
+
+from petseg.base.errors import InputError
+from PETSegLib.logic.lesion import display
+from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
+from PETSegLib.logic.memo import Memo
+from PETSegLib.mrml.overlay import Overlay
+from PETSegLib.mrml.transforms import Node
+from PETSegLib.panels.panel import Panel
+
+_EVENTS = (
+    vtk.vtkCommand.ModifiedEvent,
+    slicer.vtkMRMLTransformableNode.TransformModifiedEvent,
+    slicer.vtkMRMLVolumeNode.ImageDataModifiedEvent,
+    slicer.vtkMRMLMarkupsNode.PointModifiedEvent,
+    slicer.vtkMRMLMarkupsNode.PointRemovedEvent,
+    slicer.vtkMRMLMarkupsNode.PointPositionDefinedEvent,
+    slicer.vtkSegmentation.SourceRepresentationModified,
+    slicer.vtkSegmentation.SegmentAdded,
+    slicer.vtkSegmentation.SegmentRemoved,
+    slicer.vtkSegmentation.SegmentModified,
+    slicer.vtkSegmentation.SegmentsOrderModified,
+)
+
+
+class Follower:
+    """It passes over refusals in silence: the sections meet the same ones, and show them."""
+
+    def __init__(self, panel: Panel, logic: PETLesionSegmentationLogic) -> None:
+        self._panel, self._logic = panel, logic
+        self._preview, self._accepted = Overlay("Preview"), Overlay("Metabolic and reference regions")
+        self._references: Memo[display.Regions] = Memo()
+        self._watched = 0
+        panel.parts.append(self)
+
+    def update(self) -> None:
+        logic, pet = self._logic, None
+        preview, accepted = display.Regions(), display.Regions()
+        with suppress(InputError):
+            pet = logic.pet
+            self._watch()
+        with suppress(InputError):
+            if pet and not logic.is_slow():
+                chain, unsure = (logic.state.get(key, False) for key in ("show_chain", "show_unsure"))
+                preview = display.preview_regions(logic.preview(), chain=chain, unsure=unsure)
+        with suppress(InputError):
+            read = logic.read
+            accepted = display.metabolic_regions(read)
+            key = read.scan.grid.ijk_to_lps.tobytes(), read.reference_centers
+            accepted |= self._references.get(key, lambda: display.reference_regions(read))
+        self._preview.show(preview, pet)
+        self._accepted.show(accepted, pet)
+
+    def _watch(self) -> None:
+        logic = self._logic
+        nodes: list[Node] = [logic.draft.box, *logic.draft.corrections]
+        if logic.pet:
+            segmentation = logic.read.lesions.segmentation
+            nodes += [logic.pet, logic.read.state.node, segmentation, segmentation and segmentation.GetDisplayNode()]
+        for index in range(max(self._watched, len(nodes))):
+            self._panel.watch(f"lesion {index}", nodes[index] if index < len(nodes) else None, _EVENTS)
+        self._watched = len(nodes)
+
+    def leave(self) -> None:
+        """Other modules, such as Segment Editor, then see only the user's own data."""
+        self._preview.clear()
+        self._accepted.clear()

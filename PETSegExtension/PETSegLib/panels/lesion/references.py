@@ -1,0 +1,53 @@
+"""The liver and blood-pool reference regions."""
+
+from functools import partial
+
+from petseg.base.box import Point
+from PETSegLib.logic.lesion import texts
+from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
+from PETSegLib.mrml import markups
+from PETSegLib.panels.lesion.section import LesionSection, enable
+from PETSegLib.panels.panel import Panel
+from PETSegLib.panels.picker import Picker
+from PETSegLib.panels.table import Table
+
+_WHERE = {
+    "liver": "Click in healthy right lobe of the liver, for a 3 cm sphere.",
+    "blood_pool": "Click in the descending thoracic aorta, for a 1 × 2 cm cylinder.",
+}
+
+
+class ReferencesSection(LesionSection):
+    def __init__(self, panel: Panel, logic: PETLesionSegmentationLogic) -> None:
+        super().__init__(panel, logic, "Reference regions")
+        self._picker = Picker(self, lambda: logic.pet)
+        self._buttons = [
+            *(
+                self.button(f"Place {kind.replace('_', ' ')}", tip, partial(self._ask, kind))
+                for kind, tip in _WHERE.items()
+            ),
+            self.button("Clear regions", "Remove both regions.", lambda: logic.read.clear_references()),
+        ]
+        self._table = Table("Click a row to go to its region.")
+        self._table.widget.connect("cellClicked(int,int)", self.act(self._go_to))
+        self.row(*self._buttons)
+        self.form.addRow(self._table.widget)
+
+    def _ask(self, kind: str) -> str:
+        def place(point: Point) -> None:
+            self.logic.read.place_references({kind: point})
+
+        self._picker.ask(1, place)
+        return _WHERE[kind]
+
+    def _go_to(self, row: int, _column: int) -> None:
+        markups.jump_to(list(self.logic.read.reference_centers.values())[row], self.logic.pet)
+
+    def refresh(self) -> None:
+        enable(self.logic.pet, *self._buttons)
+        table = texts.NO_TABLE
+        try:
+            if self.logic.pet:
+                table = texts.reference_table(self.logic.read.findings())
+        finally:
+            self._table.show(*table)

@@ -1,0 +1,101 @@
+"""Response from a baseline to the chosen PET."""
+
+from functools import partial
+
+from petseg.measures.percist import QUESTIONS
+from PETSegLib.logic.lesion import texts
+from PETSegLib.logic.lesion.display import SITE
+from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
+from PETSegLib.logic.lesion.response import Comparison
+from PETSegLib.mrml import markups
+from PETSegLib.mrml.overlay import Overlay
+from PETSegLib.mrml.transforms import Node
+from PETSegLib.panels import dialogs
+from PETSegLib.panels.lesion.scan import VOLUME
+from PETSegLib.panels.lesion.section import LesionSection, enable
+from PETSegLib.panels.panel import Panel
+from PETSegLib.panels.progress import progress_dialog
+from PETSegLib.panels.section import plain_label, select, show_text
+from PETSegLib.panels.table import Table
+
+_ANSWERS = {"Not answered": None, "No": False, "Yes": True}
+_SHORT_QUESTIONS = {"new_lesion": "New lesion", "other_progression": "Other progression", "resolved": "All resolved"}
+
+
+class ResponseSection(LesionSection):
+    def __init__(self, panel: Panel, logic: PETLesionSegmentationLogic) -> None:
+        super().__init__(panel, logic, "Response")
+        self._comparison, self._overlay = Comparison(logic), Overlay("Baseline sites")
+        self._shown: object = None
+        tip = "The earlier PET, with its lesions and liver region. The PET chosen under Scan is the follow-up."
+        self._baseline = self.node_choice("Baseline PET", tip, VOLUME, self._choose)
+        self._headline, self._reasons = plain_label(), plain_label()
+        self._headline.styleSheet = "font-weight: bold"
+        self._questions, self._flags = plain_label(warning=True), plain_label(warning=True)
+        for label in (self._headline, self._reasons, self._questions):
+            self.form.addRow(label)
+        options = {text: text for text in _ANSWERS}
+        self._answers = {
+            name: self.choice(_SHORT_QUESTIONS[name], question, options, partial(self._answer, name))
+            for name, question in QUESTIONS.items()
+        }
+        self._changes, self._sites = Table(), Table("The baseline's sites on the follow-up. Click a row to go there.")
+        self._sites.widget.connect("cellClicked(int,int)", self.act(self._go_to))
+        for widget in (self._changes.widget, self._sites.widget, self._flags):
+            self.form.addRow(widget)
+        self._save = self.button("Save response…", "Write its report and figures to a folder.", self._save_response)
+        self.row(self._save)
+
+    def _choose(self, node: Node | None) -> None:
+        self._comparison.set_baseline(node)
+        if node:
+            with progress_dialog("Assessing response") as progress:
+                self._comparison.response(progress)
+
+    def _answer(self, name: str, text: str) -> None:
+        self._comparison.answer(**{name: _ANSWERS[text]})
+
+    def _go_to(self, row: int, _column: int) -> str | None:
+        site = self._comparison.response().sites[row]
+        if not site.region.voxels.any():
+            return "The follow-up does not cover that site."
+        markups.jump_to(tuple(site.region.points_lps().mean(axis=0)), self.logic.pet)
+        return None
+
+    def _save_response(self) -> str:
+        folder = dialogs.ask_result_folder("Folder for the response", Comparison.FILES)
+        with progress_dialog("Saving"):
+            report = self._comparison.save(folder, overwrite=True)
+        dialogs.open_outside(report)
+        return f"Saved in {folder}."
+
+    def refresh(self) -> None:
+        response = None
+        try:
+            enable(self.logic.pet, self._baseline)
+            self._baseline.setCurrentNode(self._comparison.baseline)
+            response = self._comparison.response() if self._comparison.baseline else None
+        finally:
+            enable(response, self._save, *self._answers.values())
+            if response is None:
+                self.leave()
+        if response and response is not self._shown:
+            self._shown = response
+            self._show(texts.response_texts(response))
+            for name, combo in self._answers.items():
+                select(combo, next(text for text, said in _ANSWERS.items() if said is getattr(response.word, name)))
+            sites = {str(row): (site.region, SITE) for row, site in enumerate(response.sites)}
+            self._overlay.show(sites, self.logic.pet)
+
+    def _show(self, said: texts.ResponseTexts) -> None:
+        show_text(self._headline, said.headline)
+        show_text(self._reasons, said.reasons)
+        show_text(self._questions, said.questions)
+        show_text(self._flags, said.cautions)
+        self._changes.show(*said.changes)
+        self._sites.show(*said.sites)
+
+    def leave(self) -> None:
+        self._shown = None
+        self._overlay.clear()
+        self._show(texts.ResponseTexts())

@@ -1,0 +1,16 @@
+"""What the lesion module's sections share."""
+
+from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
+from PETSegLib.panels.panel import Panel
+from PETSegLib.panels.section import Section, Widget
+
+
+class LesionSection(Section):
+    def __init__(self, panel: Panel, logic: PETLesionSegmentationLogic, title: str, *, collapsed: bool = True) -> None:
+        super().__init__(panel, title, collapsed=collapsed)
+        self.logic = logic
+
+
+def enable(usable: object, *widgets: Widget) -> None:
+    for widget in widgets:
+        widget.enabled = bool(usable)

@@ -1,0 +1,200 @@
+"""Whole jobs, by clicking: a lymphoma from baseline to response, and a read through files and back."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import slicer
+
+from extension.lesion_steps import (
+    MODULE,
+    accept_box,
+    choose_method,
+    click_at,
+    column,
+    draw_box,
+    drawn,
+    open_on,
+    reload_scene,
+    table,
+)
+from petseg import Box
+from petseg.files.images import write_image
+from petseg.phantoms.lesion import lesion_phantom
+from petseg.phantoms.whole_body import whole_body_pair
+from PETSegLib.logic.scans import add_scan
+from scans import dice
+from standin import dialogs
+from standin.database import load_series
+from standin.user import open_module
+
+SARCOMA_BOX = Box.from_corners((8, -50, -852), (134, 68, -732))
+
+
+@pytest.fixture(scope="module")
+def pair():
+    return whole_body_pair()
+
+
+def place_references(user, phantom):
+    for button, point in (("Place liver", phantom.liver_lps), ("Place blood pool", phantom.aorta_lps)):
+        user.section("Reference regions").click(button)
+        click_at(user, point)
+
+
+def review_candidates(user, phantom):
+    """Accept each candidate that is a true lesion, and dismiss the others."""
+    find = user.section("Find lesions")
+    find.click("Find")
+    find.click_row(0)
+    while rows := find.rows():
+        point = [float(each) for each in rows[0]["Position (LPS mm)"].split(",")]
+        is_lesion = phantom.truth[tuple(np.rint(phantom.volume.grid.index_of(point)).astype(int))]
+        find.click("Accept candidate" if is_lesion else "Dismiss candidate")
+
+
+def test_a_lymphoma_from_baseline_to_response(pair, tmp_path):
+    user = open_on(pair[0].volume, "Baseline")
+    baseline = user.logic.pet
+    user.section("Find lesions").click("Lymphoma preset")
+    for phantom in pair:
+        if phantom is pair[1]:
+            user.set("PET", add_scan(phantom.volume, "Follow-up"))
+        place_references(user, phantom)
+        review_candidates(user, phantom)
+        assert column(user, "Method") == ["suv4"] * len(np.unique(phantom.truth)[1:])
+        assert phantom.truth[user.logic.read.findings().labels() > 0].astype(bool).mean() > 0.6
+    assert float(user.section("Reference regions").rows()[0]["Mean (SUVbw)"]) == pytest.approx(2.3, rel=0.05)
+
+    response = user.section("Response")
+    response.set("Baseline PET", baseline)
+    assert "Partial metabolic response (PMR), provisional" in response.text()
+    assert "Baseline site" in drawn(user) and "Suggested Deauville score" in response.text()
+    response.set("New lesion", "Yes")
+    assert "Progressive metabolic disease" in response.text()
+    response.set("New lesion", "No")
+    response.set("Other progression", "No")
+    said = response.text()
+    assert "Partial metabolic response (PMR)" in said.splitlines()
+
+    reload_scene(user, tmp_path / "scene.mrb")
+    assert response.text() == said
+    response.click("Save response…", tmp_path / "response")
+    assert json.loads((tmp_path / "response/result.json").read_text())["category"] == "PMR"
+
+    for _ in table(user):  # The response follows the read.
+        user.section("Lesions").click_row(0)
+        user.click("Delete")
+    assert "The follow-up has no lesion marked" in response.text()
+
+
+def test_two_patients_are_refused(pair):
+    user = open_on(pair[0].volume)
+    other = add_scan(replace(pair[1].volume, source=replace(pair[1].volume.source, patient_id="OTHER")), "Other")
+    user.section("Response").set("Baseline PET", other)
+    assert "different patients" in user.text() and not user.control("Save response…").isEnabled()
+
+
+def test_candidates_count_only_when_accepted_and_can_be_found_from_the_liver(pair):
+    user = open_on(pair[0].volume)
+    find = user.section("Find lesions")
+    find.set("Above", "1.5 × liver mean + 2 SD")
+    find.click("Find")
+    assert "Place the liver region first" in find.text()
+    place_references(user, pair[0])
+    find.click("Find")
+    assert len(find.rows()) >= 6 and "No lesion has been accepted." in user.text()
+    find.set("Above", "A chosen level")
+    find.set("Level", 17)
+    find.click("Find")
+    assert len(find.rows()) == 1  # The bladder.
+    find.click("Clear list")
+    assert "Candidate" not in drawn(user)
+
+
+def test_the_preset_redoes_accepted_lesions_and_a_reference_region_avoids_them(pair):
+    user = open_on(pair[0].volume)
+    accept_box(user, pair[0].boxes[0])
+    user.section("Find lesions").click("Lymphoma preset")
+    assert column(user, "Method") == ["suv4"]
+    user.section("Reference regions").click("Place liver")
+    click_at(user, pair[0].boxes[0].center)
+    assert "The liver region overlaps Lesion 1" in user.text() and not user.logic.read.reference_centers
+
+
+def test_a_sarcoma_through_a_result_a_report_and_a_batch(shared, scene, tmp_path, petseg_cli):
+    folder = shared / "data/dicom/sarcoma-001"
+    user = open_module(MODULE)
+    user.set("PET", load_series(folder))
+    user.set("Fuse on CT", load_series(folder, "CT"))
+    accept_box(user, SARCOMA_BOX)
+    user.section("Lesions").type_in_cell(0, 0, "<b>GTV</b>")
+    rows, results = table(user), user.section("Report and results")
+    assert rows[0]["SUVmax (SUVbw)"] == "7.91"
+
+    results.click("Save report…", tmp_path / "plain")
+    results.set("Name the patient in the report", True)
+    results.click("Save report…", tmp_path / "named.html")
+    plain, named = ((tmp_path / name).read_text(encoding="utf-8") for name in ("plain.html", "named.html"))
+    assert "Patient name" in named and "Patient name" not in plain and "&lt;b&gt;GTV" in plain
+    assert str(tmp_path / "named.html") in dialogs.shown
+
+    results.click("Save result…", tmp_path / "result")
+    results.set("Case ID", "007")
+    results.click("Add boxes to case list…", tmp_path / "cases.csv")
+    assert petseg_cli("batch", tmp_path / "cases.csv", "--jobs", 1, "--out", tmp_path / "batch").status == 0
+    for saved in (tmp_path / "result", tmp_path / "batch/007"):
+        scene.Clear(0)
+        results.click("Open result…", saved)
+        assert table(user) == rows
+
+
+def test_a_result_is_replaced_only_on_the_users_word(tmp_path):
+    phantom = lesion_phantom()
+    user = open_on(phantom.volume)
+    results = user.section("Report and results")
+
+    def saved_lesions():
+        return len(json.loads((tmp_path / "result.json").read_text())["lesions"])
+
+    draw_box(user, phantom.box)
+    results.click("Save result…", tmp_path)
+    assert saved_lesions() == 0 and "not accepted, so it was left out" in results.text()
+    user.click("Accept")
+    results.click("Save result…", tmp_path, False)
+    results.click("Save result…", "")
+    assert saved_lesions() == 0
+    results.click("Save result…", tmp_path, True)
+    assert saved_lesions() == 1
+
+
+def test_a_result_without_its_file_opens_only_on_its_own_scan(tmp_path):
+    phantom = lesion_phantom()
+    user = open_on(phantom.volume)
+    accept_box(user, phantom.box)
+    results = user.section("Report and results")
+    results.click("Save result…", tmp_path)
+    user.set("PET", add_scan(lesion_phantom(contrast=5).volume, "Other"))
+    results.click("Open result…", tmp_path)
+    assert "Load this result's scan" in results.text() and not drawn(user)
+    user.set("PET", add_scan(phantom.volume, "Again"))
+    results.click("Open result…", tmp_path)
+    assert dice(drawn(user)["Lesion 1"].full(), phantom.truth) > 0.9
+
+
+def test_boxes_are_saved_only_for_a_file_that_they_fit(scene, tmp_path):
+    phantom = lesion_phantom()
+    write_image(phantom.volume, tmp_path / "pet.nrrd")
+    user = open_module(MODULE)
+    user.set("PET", slicer.modules.volumes.logic().AddArchetypeVolume(str(tmp_path / "pet.nrrd"), "PET"))
+    choose_method(user, "FHMC")
+    accept_box(user, phantom.box)
+    results = user.section("Report and results")
+    results.set("Case ID", "a")
+    results.click("Add boxes to case list…", tmp_path / "cases.csv")
+    saved = (tmp_path / "cases.csv").read_bytes()
+    assert b"pet.nrrd" in saved
+    user.logic.pet.SetOrigin(np.add(user.logic.pet.GetOrigin(), 3))
+    results.click("Add boxes to case list…", tmp_path / "cases.csv")
+    assert "would not fit" in results.text() and (tmp_path / "cases.csv").read_bytes() == saved
