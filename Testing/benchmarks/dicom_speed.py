@@ -4,18 +4,22 @@ import argparse
 import tempfile
 import time
 from contextlib import redirect_stdout
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 from rt_utils import RTStructBuilder
 
+from benchmarks.timing import DATA, best_seconds, command, print_table
 from petseg.base.block import Block
+from petseg.base.grid import Grid
 from petseg.base.structure import Structure
+from petseg.base.volume import Volume
+from petseg.phantoms.dicom import ct_slices, pet_slices, write_slices
 from petseg.workflows.export import export_structures, read_structures
 from petseg.workflows.reading import read_volume
-
-DATA = Path(__file__).resolve().parents[3] / "shared" / "data" / "dicom"
 
 
 def simpleitk_series(folder):
@@ -42,41 +46,64 @@ def export_with_rt_utils(arrays, ct, path):
         rtstruct.save(str(path))
 
 
-def best_seconds(jobs, repeats, clock):
-    """Time the jobs in turn, so that a busy moment costs them alike, and keep each one's best."""
-    seconds = np.empty((repeats, len(jobs)))
-    for index in np.ndindex(seconds.shape):
-        start = clock()
-        jobs[index[1]]()
-        seconds[index] = clock() - start
-    return seconds.min(axis=0)
+def long_pet(pet, folder):
+    """The real PET with ten times its slices."""
+    voxels = np.tile(pet.voxels, (10, 1, 1))
+    write_slices(pet_slices(replace(pet, voxels=voxels, grid=Grid(voxels.shape, pet.grid.ijk_to_lps))), folder)
+    return folder
+
+
+def long_ct(masks, folder):
+    """A blank CT of the real one's voxels, with ten times its slices."""
+    mask = masks["BODY"]
+    grid = Grid((10 * mask.grid.shape[0], *mask.grid.shape[1:]), mask.grid.ijk_to_lps)
+    write_slices(ct_slices(Volume(np.zeros(grid.shape, np.int16), grid, source=mask.source)), folder)
+    return folder
+
+
+def library_rows(pet, case, scratch, clock):
+    masks, out = ten_structures(case), scratch / "out.dcm"
+    folders = {
+        "the 267-slice PET, in SUV": pet,
+        "a 2,670-slice PET, in SUV": long_pet(read_volume(pet), scratch / "long-pet"),
+        "the 98-slice JPEG 2000 CT": case / "ct",
+    }
+    for name, folder in folders.items():
+        jobs = partial(read_volume, folder), partial(simpleitk_series, folder)
+        yield f"Read {name}", "SimpleITK", *best_seconds(jobs, 3, clock)
+    arrays = {name: np.moveaxis(mask.voxels.view(bool), 0, -1).copy() for name, mask in masks.items()}
+    jobs = partial(export_with_petseg, masks, case / "ct", out), partial(export_with_rt_utils, arrays, case / "ct", out)
+    yield "Export 10 structures on the 98-slice CT, and read them back", "rt-utils", *best_seconds(jobs, 3, clock)
+    job = partial(export_with_petseg, masks, long_ct(masks, scratch / "long-ct"), out)
+    yield "The same on a 980-slice CT", "", *best_seconds([job], 1, clock), None
+
+
+def command_rows(pet, case, scratch):
+    heart = "export", case / "heart.nii.gz", "--reference", case / "ct"
+    commands = {
+        "`convert`, 267 slices": ("convert", pet, scratch / "a.nii.gz"),
+        "`convert`, 2,670 slices": ("convert", scratch / "long-pet", scratch / "b.nii.gz"),
+        "`export` a heart and a 5 mm margin, as a structure set": (*heart, "--margin", 5, "--rtstruct", scratch / "a"),
+        "`export` the same as SEG": (*heart, "--margin", 5, "--seg", scratch / "b"),
+    }
+    for name, arguments in commands.items():
+        seconds, peak_mb = command(*arguments)
+        yield name, f"{seconds:.2f}", f"{peak_mb:.0f}"
 
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--cpu", action="store_true", help="measure processor time, on a busy machine")
-    options = parser.parse_args(arguments)
-    clock = time.process_time if options.cpu else time.perf_counter
+    clock = time.process_time if parser.parse_args(arguments).cpu else time.perf_counter
     sitk.ProcessObject.SetGlobalWarningDisplay(False)
-    case = DATA / "breast-planning"
-    masks = ten_structures(case)
-    arrays = {name: np.moveaxis(mask.voxels.view(bool), 0, -1).copy() for name, mask in masks.items()}
+    pet, case = DATA / "dicom" / "sarcoma-001" / "pet", DATA / "dicom" / "breast-planning"
     with tempfile.TemporaryDirectory() as scratch:
-        out = Path(scratch, "out.dcm")
-        tasks = {
-            ("Read the 267-slice PET, in SUV", "SimpleITK"): DATA / "sarcoma-001" / "pet",
-            ("Read the 98-slice JPEG 2000 CT", "SimpleITK"): case / "ct",
-        }
-        pairs = {key: (lambda at=at: read_volume(at), lambda at=at: simpleitk_series(at)) for key, at in tasks.items()}
-        pairs[f"Export {len(masks)} structures on that CT, and read them back", "rt-utils, which only writes"] = (
-            lambda: export_with_petseg(masks, case / "ct", out),
-            lambda: export_with_rt_utils(arrays, case / "ct", out),
-        )
-        rows = {key: best_seconds(jobs, options.repeats, clock) for key, jobs in pairs.items()}
-    print("| Task | PETSeg, s | Peer | Peer, s | Times as fast |\n|---|---|---|---|---|")
-    for (task, peer), (ours, theirs) in rows.items():
-        print(f"| {task} | {ours:.2f} | {peer} | {theirs:.2f} | {theirs / ours:.1f} |")
+        rows = [
+            (task, f"{ours:.2f}", peer, *((f"{theirs:.2f}", f"{theirs / ours:.1f}") if peer else ("", "")))
+            for task, peer, ours, theirs in library_rows(pet, case, Path(scratch), clock)
+        ]
+        print_table(("Task", "PETSeg, s", "Peer", "Peer, s", "Times as fast"), rows)
+        print_table(("Command", "Seconds", "Peak MB"), list(command_rows(pet, case, Path(scratch))))
 
 
 if __name__ == "__main__":

@@ -136,7 +136,7 @@ def test_private_times_of_another_vendor_or_zone_are_ignored(read):
     assert_suv(read(slices))
 
 
-@pytest.mark.parametrize(("maker", "offset_s"), [("SIEMENS", MEAN_ACTIVITY_S), ("GE MEDICAL SYSTEMS", 0)])
+@pytest.mark.parametrize(("maker", "offset_s"), [("SIEMENS", MEAN_ACTIVITY_S), ("GE MEDICAL SYSTEMS", 0), ("CPS", 0)])
 def test_the_beds_give_the_start_when_the_series_time_does_not(read, maker, offset_s):
     assert_suv(read(two_beds(offset_s, Manufacturer=maker, SeriesTime="143000")))
     assert_suv(read(two_beds(offset_s, Manufacturer=maker, SeriesTime="104000")), flags=("scan_time",))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import slicer
+import slicer.util
 
 from petseg.base.block import Block
 from petseg.base.errors import Flag, InputError
@@ -27,7 +28,7 @@ from PETSegLib.logic.export_preview import ExportPreview
 from PETSegLib.logic.scans import scan_of
 from PETSegLib.logic.state import State
 from PETSegLib.logic.suv import prepare_scan
-from PETSegLib.mrml import dicom, segments
+from PETSegLib.mrml import dicom, markups, segments, views
 from PETSegLib.mrml.transforms import Node, between
 from PETSegLib.mrml.volumes import grid_of
 
@@ -144,6 +145,16 @@ class ExportLogic:
         preview.drop_the_rest()
         flags = [flag for each in structures + margins for flag in inside_reference(each, reference)[1]]
         return Shown(structures + margins, reference, preview.node, preview.kept, preview.changed, flags)
+
+    def display(self, shown: Shown) -> None:
+        """Put the target in the slice views, centred on the first structure."""
+        shown.node.SetDisplayVisibility(True)
+        slicer.util.setSliceViewerLayers(self.target, None)
+        markups.jump_to(tuple(shown.structures[0].mask.own_grid.corners_lps().mean(axis=0)), shown.node)
+
+    def aim_editor(self, shown: Shown) -> None:
+        self.display(shown)
+        views.aim_segment_editor(shown.node, shown.segment_ids[0], self.target)
 
     def write(self, shown: Shown, *, overwrite: bool = False, progress: Progress = no_progress) -> ExportReport:
         settings = self.settings

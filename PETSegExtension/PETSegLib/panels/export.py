@@ -14,7 +14,6 @@ from petseg.base.margin import MAX_MARGIN_MM
 from petseg.base.progress import Progress
 from PETSegLib.logic.export import ExportLogic, GetNode, Shown
 from PETSegLib.logic.wording import without_options
-from PETSegLib.mrml import markups, views
 from PETSegLib.panels.export_table import ExportTable
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.progress import progress_dialog
@@ -78,10 +77,7 @@ class ExportSection(Section):
         self.logic.change(formats=[kind for kind, box in self._formats.items() if box.checked])
 
     def _display(self, shown: Shown) -> str:
-        shown.node.SetDisplayVisibility(True)
-        slicer.util.setSliceViewerLayers(self.logic.target, None)
-        first = shown.structures[0].mask.own_grid
-        markups.jump_to(tuple(first.corners_lps().mean(axis=0)), shown.node)
+        self.logic.display(shown)
         volumes = (f"{each.name}: {each.mask.volume_ml:.4g} ml" for each in shown.structures)
         return "\n".join([*volumes, *(flag.message for flag in shown.flags)])
 
@@ -91,8 +87,7 @@ class ExportSection(Section):
 
     def _edit(self) -> None:
         with _working() as progress:
-            self._display(shown := self.logic.show(progress))
-        views.aim_segment_editor(shown.node, shown.segment_ids[0], self.logic.target)
+            self.logic.aim_editor(self.logic.show(progress))
         slicer.util.selectModule("SegmentEditor")
 
     def _export(self) -> str:

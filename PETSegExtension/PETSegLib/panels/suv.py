@@ -10,7 +10,6 @@ from petseg.base.errors import InputError
 from petseg.base.reading_options import RANGES
 from PETSegLib.logic.scans import scan_of
 from PETSegLib.logic.suv import supply_facts, typed_facts
-from PETSegLib.mrml.transforms import Node
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.progress import progress_dialog
 from PETSegLib.panels.section import Section, plain_label, select, show_text
@@ -25,7 +24,7 @@ _TIMES = {
 class SuvSection(Section):
     """An empty field leaves the matter to the scan's headers."""
 
-    def __init__(self, panel: Panel, get_pet: Callable[[], Node | None], set_pet: Callable[[Node], None]) -> None:
+    def __init__(self, panel: Panel, get_pet: Callable[[], Any], set_pet: Callable[[Any], None]) -> None:
         super().__init__(panel, "SUV")
         self._get_pet, self._set_pet = get_pet, set_pet
         self._shown: object = None

@@ -179,12 +179,14 @@ def _correction_moment(series: Sequence[Tags], rate: float) -> tuple[datetime, t
 
 def _implied_start(series: Sequence[Tags], rate: float) -> datetime | None:
     """Return the start that FrameReferenceTime counts from, if all slices agree on one."""
-    is_ge = series[0].text("Manufacturer").upper().startswith("GE")  # GE counts to a frame's start, others to its mean.
+    offsets_ms = [plane.number("FrameReferenceTime") for plane in series]
+    # GE counts to a frame's start, as must any scanner that writes 0; the others count to its mean activity.
+    to_start = 0 in offsets_ms or series[0].text("Manufacturer").upper().startswith("GE")
     starts = []
-    for plane in series:
-        begin, offset_ms = acquisition_start(plane), plane.number("FrameReferenceTime")
-        if not begin or offset_ms is None or not 0 <= offset_ms < 1e8 or not (is_ge or duration_s(plane)):
+    for plane, offset_ms in zip(series, offsets_ms, strict=True):
+        begin = acquisition_start(plane)
+        if not begin or offset_ms is None or not 0 <= offset_ms < 1e8 or not (to_start or duration_s(plane)):
             return None
-        starts.append((begin if is_ge else _mean_activity_moment(plane, rate)) - timedelta(milliseconds=offset_ms))
+        starts.append((begin if to_start else _mean_activity_moment(plane, rate)) - timedelta(milliseconds=offset_ms))
     starts.sort()
     return starts[len(starts) // 2] if starts[-1] - starts[0] <= _AGREEMENT else None
