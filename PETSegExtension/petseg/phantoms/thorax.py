@@ -25,6 +25,7 @@ class Thorax:
 
     image: Volume
     organs: np.ndarray
+    anatomy: Anatomy
 
     @property
     def heart(self) -> np.ndarray:
@@ -63,10 +64,11 @@ def thorax_phantom(
     Further keywords fix fields of `Anatomy`, such as `arms_down=True` or `heart_scale=1.3`.
     """
     rng = np.random.default_rng(seed)
-    organs = draw_organs(replace(Anatomy.random(rng), **anatomy), grid)
+    body = replace(Anatomy.random(rng), **anatomy)
+    organs = draw_organs(body, grid)
     per_cm = _OTHER_PER_CM | {Organ.LUNG: lung_per_cm}
     voxels = blurred(np.array([per_cm.get(organ, _SOFT_TISSUE_PER_CM) for organ in Organ])[organs], grid, fwhm_mm)
     # Fewer photons cross the body than pass beside it, so the noise is larger within it.
     shadow = blurred(voxels, grid, 60) / _SOFT_TISSUE_PER_CM
     voxels += noise * _SOFT_TISSUE_PER_CM * (0.4 + shadow).clip(max=1) * scanner_noise(rng, grid, fwhm_mm)
-    return Thorax(Volume(voxels, grid, units.PER_CM), organs)
+    return Thorax(Volume(voxels, grid, units.PER_CM), organs, body)

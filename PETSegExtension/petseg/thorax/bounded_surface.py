@@ -19,7 +19,7 @@ _STEP_MM = 3.0
 _ALONG_RAY_MM = np.arange(9, 135, _STEP_MM)
 _ROUNDS, _SEARCHING_ROUNDS = 8, 3
 _HIGHEST_DEGREE = 9  # Shapes about 35 mm from crest to crest: an atrium, but not a vessel.
-_RAYS_PER_SAMPLE = 12  # Neighbouring rays share their error, so this many count as one.
+_RAYS_PER_SAMPLE = 8  # Neighbouring rays share their error, so this many count as one.
 _PLEURAL_FAT_MM, _RETROSTERNAL_FAT_MM = 2.5, 10
 _CENTER_INSIDE_MM = 10
 
@@ -27,7 +27,7 @@ _CENTER_INSIDE_MM = 10
 # surface it may be and still be that edge.
 _DEVIATION_MM = np.array([2.5, 5, 6, 10, 8])
 _REACH_MM = np.array([25.0, 12, 12, 20, 40])
-_UPWARD_LUNG_REACH_MM = 40  # More, for rising rays: only lower ones can reach a lung by way of liver or stomach.
+_UPWARD_LUNG_REACH_MM = 60  # More, for rising rays: only lower ones can reach a lung by way of liver or stomach.
 
 
 @cache

@@ -16,11 +16,11 @@ _FURTHEST_FROM_MIDLINE_MM = 110
 _START_IN_BALL_RADII = (2.6, 2.3, 2.2)  # A heart is wider than it is deep or tall.
 _BELOW_DIAPHRAGM_MM = 15
 
-# A heart 115 mm across is about 100 mm tall. Wider ones are only a little taller: they grow sideways.
-_TYPICAL_WIDTH_MM, _TYPICAL_HEIGHT_MM, _HEIGHT_EXPONENT = 115, 100, 0.4
+# A heart 115 mm across is about 104 mm tall. Wider ones are only a little taller: they grow sideways.
+_TYPICAL_WIDTH_MM, _TYPICAL_HEIGHT_MM, _HEIGHT_EXPONENT = 115, 104, 0.4
 # Going up, the ventricle's border falls back to 70 % of its reach at two thirds of the heart's height.
 _SHOULDER_REACH, _SHOULDER_HEIGHT = 0.7, 0.67
-_SEAT_DEPTH_MM = 8  # The heart presses the diaphragm down below the lungs round it.
+_SEAT_DEPTH_MM = 10  # The heart presses the diaphragm down below the lungs round it.
 _RIM_MM = (3, 18)
 # Rises in mm per mm leftwards and backwards. The diaphragm falls to the left and the front, and the heart's
 # underside falls more steeply to the apex. The roof is highest at the left atrium and the pulmonary trunk.

@@ -1,0 +1,44 @@
+"""`petseg dynamic`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from petseg.cli.options import PATH, echo_flags, image_argument, out_option, overwrite_option, progress_bar
+from petseg.dynamic.settings import COMPONENTS_HELP, MARGIN_HELP, DynamicSettings
+
+
+@click.command(short_help="Mask a dynamic scan with the heart, and extract its curves.")
+@image_argument
+@click.option("--mask", type=PATH, required=True, metavar="F", help="The heart: a mask, or `petseg heart`'s folder.")
+@click.option("--margin", type=float, default=DynamicSettings.margin_mm, metavar="MM", help=MARGIN_HELP)
+@click.option("--components", type=int, default=DynamicSettings.components, metavar="N", help=COMPONENTS_HELP)
+@click.option("--durations", default="", metavar="14x5,3x10", help="Frame durations in s, if the scan has none.")
+@click.option("--starts", default="", metavar="0,5,10", help="Frame starts in s, if there are gaps between frames.")
+@click.option("--decay-corrected/--not-decay-corrected", default=None, help="The decay state, if the scan has none.")
+@click.option("--unit", metavar="UNIT", help="Unit of an image that states none, such as Bq/ml.")
+@click.option("--series", metavar="SERIES", help="Number, description or UID of the DICOM series to read.")
+@click.option("--same-frame", is_flag=True, help="Confirm that the mask and the scan share their coordinates.")
+@out_option
+@overwrite_option
+def dynamic(
+    image: Path, mask: Path, margin: float, components: int, same_frame: bool, out: Path, overwrite: bool, **given: Any
+) -> None:
+    """Separate the heart in the 4D IMAGE into right ventricle, left ventricle and myocardium, with their curves."""
+    settings = DynamicSettings(components, margin)
+
+    from petseg.workflows.dynamic import analyse_dynamic, read_dynamic, read_heart_mask
+    from petseg.workflows.dynamic_folder import refuse_existing_dynamic, save_dynamic
+
+    refuse_existing_dynamic(out, overwrite=overwrite)
+    heart = read_heart_mask(mask)
+    with progress_bar() as progress:
+        frames = read_dynamic(image, progress=progress, **given)
+        result = analyse_dynamic(frames, heart, settings, same_frame=same_frame, progress=progress)
+        save_dynamic(result, out, overwrite=overwrite, progress=progress)
+    start_s, duration_s = result.times_s
+    for name, curve in result.curves.items():
+        peak_s = (start_s + duration_s / 2)[curve.argmax()]
+        click.echo(f"{name.capitalize()}: peak {curve.max():.6g} ({frames.unit}) at {peak_s:g} s")
+    echo_flags(result.flags)

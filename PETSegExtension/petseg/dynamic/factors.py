@@ -1,0 +1,58 @@
+"""Non-negative factor analysis of voxels' curves, by scikit-learn. Arrays have one row of frames for each voxel."""
+
+import warnings
+from importlib.util import find_spec
+
+import numpy as np
+
+from petseg.base.errors import InputError
+
+_PUREST_SHARE = 0.005
+_MAX_ITERATIONS = 200
+_BLOOD_FACTORS = 2
+
+
+def require_scikit_learn() -> None:
+    if not find_spec("sklearn"):
+        raise InputError("Separating a dynamic scan needs scikit-learn; install it with: pip install scikit-learn")
+
+
+def purest_curves(voxels: np.ndarray, count: int) -> np.ndarray:
+    """Return corners of the cloud of curves: each is the mean of the voxels that the earlier ones explain least.
+
+    The first two are the bolus in the right and the left heart. Later ones are sought among the lower half of the
+    peaks, or the aorta, a second behind the ventricle, would take a place.
+    """
+    residual, peaks = voxels.copy(), voxels.max(axis=1)
+    corners: list[np.ndarray] = []
+    for found in range(count):
+        if found == _BLOOD_FACTORS:
+            residual[peaks > max(corners[-1].max() / 2, np.median(peaks))] = 0
+        furthest = residual[np.linalg.norm(residual, axis=1).argmax()]
+        group = np.argsort(residual @ furthest)[-max(1, round(_PUREST_SHARE * len(voxels))) :]
+        corners.append(voxels[group].mean(axis=0))
+        direction = residual[group].mean(axis=0)
+        residual -= np.outer(residual @ direction, direction) / (direction @ direction or 1)
+    return np.array(corners)
+
+
+def _factorised(voxels: np.ndarray, curves: np.ndarray, shares: np.ndarray | None) -> np.ndarray:
+    from sklearn.decomposition import non_negative_factorization
+    from sklearn.exceptions import ConvergenceWarning
+
+    # The cost is nearly flat along the mixtures that a factorisation cannot tell apart, so it need not converge.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return non_negative_factorization(
+            voxels.clip(0), shares, curves.clip(0), init="custom", update_H=shares is not None, max_iter=_MAX_ITERATIONS
+        )[0]
+
+
+def non_negative_shares(voxels: np.ndarray, curves: np.ndarray) -> np.ndarray:
+    """Return the non-negative amount of each curve in each voxel that fits best."""
+    return _factorised(voxels, curves, None)
+
+
+def factor_images(voxels: np.ndarray, count: int) -> np.ndarray:
+    """Return how strong each factor is in each voxel, one row for each factor. The two blood factors come first."""
+    curves = purest_curves(voxels, count)
+    return _factorised(voxels, curves, non_negative_shares(voxels, curves)).T

@@ -1,0 +1,168 @@
+"""From a dynamic emission scan and a heart mask to components and time-activity curves."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from petseg.base.block import Block
+from petseg.base.errors import Flag, InputError
+from petseg.base.limits import refuse_past
+from petseg.base.margin import with_margin
+from petseg.base.progress import Progress, no_progress
+from petseg.base.resampling import carry_mask, clipped
+from petseg.base.source import Source
+from petseg.base.volume import Frames, Volume
+from petseg.dynamic.cardiac import Components, separate
+from petseg.dynamic.factors import require_scikit_learn
+from petseg.dynamic.settings import DynamicSettings
+from petseg.files.frame_times import with_checked_times, with_sidecar, with_typed_times
+from petseg.files.images import is_image_file
+from petseg.files.output import RESULT_FILE
+from petseg.files.result_json import read_result
+from petseg.workflows.heart import MASK_FILE
+from petseg.workflows.reading import read_frames, read_volume
+
+MIN_FRAMES, MAX_FRAMES = 8, 500
+MAX_MASKED_VALUES = 2**27  # A litre of 1.6 mm voxels in 500 frames.
+_FEWEST_HEART_VOXELS = 100
+_UNCHECKED = Flag(
+    "frame_of_reference_unchecked",
+    "The mask or the scan has no frame of reference, so check on the summed frames that the mask lies on the heart.",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Dynamic:
+    """A separated dynamic scan. The blocks are on the scan's own grid."""
+
+    frames: Frames
+    heart: Block
+    mask: Block
+    """The heart with its margin. The components' images cover this block's window."""
+    components: Components
+    settings: DynamicSettings
+    flags: tuple[Flag, ...]
+
+    @property
+    def curves(self) -> dict[str, np.ndarray]:
+        """Each component's mean in each frame, in the scan's unit."""
+        return dict(zip(self.components.names, self.components.curves, strict=True))
+
+    @property
+    def times_s(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each frame's start and duration."""
+        return np.asarray(self.frames.start_s), np.asarray(self.frames.duration_s)
+
+    @property
+    def decay_state(self) -> str:
+        return {True: "corrected", False: "not corrected", None: "unknown"}[self.frames.decay_corrected]
+
+    def component_images(self) -> dict[str, Volume]:
+        """Return the share of each voxel that each component fills."""
+        pairs = zip(self.components.names, self.components.shares, strict=True)
+        return {name: self.frames.frame(0).like(self.mask.like(share).full()) for name, share in pairs}
+
+    def summed(self) -> Volume:
+        """Return the mean of the frames, weighted by their durations."""
+        total, duration_s = np.zeros(self.frames.grid.shape, np.float32), self.times_s[1]
+        for frame, weight in zip(self.frames.voxels, duration_s / duration_s.sum(), strict=True):
+            total += np.float32(weight) * frame
+        return self.frames.frame(0).like(np.nan_to_num(total, posinf=0, neginf=0), self.frames.unit)
+
+
+def read_dynamic(
+    path: str | Path,
+    *,
+    durations: str = "",
+    starts: str = "",
+    decay_corrected: bool | None = None,
+    progress: Progress = no_progress,
+    **options: Any,
+) -> Frames:
+    """Read a dynamic scan with its times from DICOM or a BIDS sidecar. Typed ones, such as "14x5, 3x10", replace them."""
+    frames = read_frames(path, progress=progress, **options)
+    if is_image_file(Path(path)):
+        frames = with_sidecar(frames, Path(path))
+    return with_typed_times(frames, durations, starts, decay_corrected)
+
+
+def read_heart_mask(path: str | Path) -> Volume:
+    """Read a mask, or a `heart` result's. A result also tells whose scan the mask was made from."""
+    file = Path(path) / MASK_FILE if Path(path).is_dir() else Path(path)
+    if not is_image_file(file):
+        raise InputError(f"{path} is neither a NIfTI, NRRD or MetaImage mask nor the folder of a heart result.")
+    mask = read_volume(file)
+    if file.name != MASK_FILE or not file.with_name(RESULT_FILE).exists():
+        return mask
+    try:
+        return replace(mask, source=Source(**read_result(file.parent, "heart")["source"]))
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{file.with_name(RESULT_FILE)} is damaged.") from error
+
+
+def analyse_dynamic(
+    frames: Frames,
+    mask: Volume,
+    settings: DynamicSettings | None = None,
+    *,
+    same_frame: bool = False,
+    progress: Progress = no_progress,
+) -> Dynamic:
+    """Mask a dynamic scan on its own grid, and separate it into right ventricle, left ventricle and myocardium.
+
+    Parameters
+    ----------
+    frames
+        The emission scan, with frame times, as `read_dynamic` returns it.
+    mask
+        The heart, on any grid, such as `Heart.mask`.
+    same_frame
+        Vouches that the two share their coordinates although their frames of reference differ.
+    """
+    settings = settings or DynamicSettings()
+    require_scikit_learn()
+    if len(frames.voxels) < MIN_FRAMES:
+        raise InputError(f"A dynamic scan of at least {MIN_FRAMES} frames is needed; this has {len(frames.voxels)}.")
+    refuse_past(MAX_FRAMES, len(frames.voxels), "The scan", "frames")
+    frames = with_checked_times(frames)
+    flags = frames.flags + _checked_sources(mask.source, frames.source, same_frame)
+    progress(0.1, "Placing the mask")
+    whole = _carried(mask, frames)
+    heart, grown = clipped(whole), clipped(with_margin(whole, settings.margin_mm))
+    if heart.voxels.sum() < _FEWEST_HEART_VOXELS:
+        raise InputError(
+            f"Only {heart.volume_ml:.0f} ml of the mask lies in the scan, which is too little for a heart."
+        )
+    if (outside := 1 - heart.volume_ml / whole.volume_ml) > 0.02:
+        flags += (Flag("mask_outside_scan", f"{100 * outside:.0f} % of the heart lies outside the emission scan."),)
+    refuse_past(MAX_MASKED_VALUES, grown.voxels.size * len(frames.voxels), "The masked scan", "values")
+    progress(0.3, "Separating the components")
+    voxels = np.nan_to_num(frames.voxels[(slice(None), *grown.window)].astype(np.float32), posinf=0, neginf=0)
+    part = replace(frames, voxels=voxels, grid=grown.own_grid)
+    components = separate(part, heart.on(grown.window), grown.voxels, settings.components)
+    return Dynamic(frames, heart, grown, components, settings, flags + components.flags)
+
+
+def _carried(mask: Volume, frames: Frames) -> Block:
+    values = mask.voxels[mask.voxels != 0]
+    if not values.size:
+        raise InputError("The mask is empty.")
+    if values.min() != values.max():
+        raise InputError("The mask has more than one value besides zero; give an image of the heart alone.")
+    return carry_mask(mask, frames.grid)
+
+
+def _checked_sources(mask: Source, scan: Source, same_frame: bool) -> tuple[Flag, ...]:
+    if mask.patient_id and scan.patient_id and mask.patient_id.casefold() != scan.patient_id.casefold():
+        raise InputError("The dynamic scan belongs to another patient than the scan that the mask was made from.")
+    uids = {mask.frame_of_reference_uid, scan.frame_of_reference_uid}
+    if "" in uids:
+        return () if same_frame else (_UNCHECKED,)
+    if len(uids) > 1 and not same_frame:
+        raise InputError(
+            "The mask and the dynamic scan have different frames of reference; register them, or confirm that they "
+            "share their coordinates (--same-frame)."
+        )
+    return ()

@@ -1,0 +1,90 @@
+"""A separated dynamic scan as a table, pictures and a result folder."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from petseg.base.errors import InputError
+from petseg.base.progress import Progress, no_progress
+from petseg.base.volume import Frames, Volume
+from petseg.files.frame_times import write_sidecar
+from petseg.files.images import write_image
+from petseg.files.output import RESULT_FILE, refuse_existing, staged_folder
+from petseg.files.result_json import result_document, write_result
+from petseg.files.tables import write_table
+from petseg.reports.curves import curve_plot
+from petseg.reports.overlay import AMBER, RED, Outline, captioned, stacked, three_planes
+from petseg.workflows.dynamic import Dynamic
+from petseg.workflows.heart import MASK_FILE
+
+DYNAMIC_FILES = (
+    "masked.nii.gz", "masked.json", "mask.nii.gz", "components.nii.gz", "curves.csv", "curves.png", "overlay.png",
+    RESULT_FILE,
+)  # fmt: skip
+_FIELD_MM = 240
+
+
+def curve_rows(result: Dynamic) -> list[dict[str, object]]:
+    """Return one row for each frame."""
+    start_s, duration_s = result.times_s
+    columns = {"frame_start_s": start_s, "frame_duration_s": duration_s}
+    columns |= {name.replace(" ", "_"): curve for name, curve in result.curves.items()}
+    facts = {"unit": result.frames.unit, "decay": result.decay_state}
+    return [{name: float(f"{each[n]:.7g}") for name, each in columns.items()} | facts for n in range(len(start_s))]
+
+
+def value_title(result: Dynamic) -> str:
+    return f"Activity ({result.frames.unit}; decay {result.decay_state})"
+
+
+def dynamic_overlay(result: Dynamic) -> Image.Image:
+    """Return the mask on the summed frames, above the image of each component."""
+    outlines = [Outline(result.mask, AMBER, "Mask with its margin"), Outline(result.heart, RED, "Heart")]
+    wall, grid, summed = result.components.shares[2], result.mask.own_grid, result.summed()
+    center = grid.lps_of(np.argwhere(wall >= np.percentile(wall[result.mask.voxels], 95)).mean(axis=0))
+    top = float(np.percentile(summed.voxels[result.mask.window], 99.5))
+    lines = ["Summed frames", *(flag.message for flag in result.flags)]
+    rows = [captioned(three_planes(summed, outlines, center, _FIELD_MM, (top, 0)), lines, outlines)]
+    for name, share in zip(result.components.names, result.components.shares, strict=True):
+        image = Volume(result.mask.like(share).full(), result.frames.grid)
+        rows.append(captioned(three_planes(image, outlines[:1], center, _FIELD_MM, (1.2, 0)), [name.capitalize()]))
+    return stacked(rows)
+
+
+def refuse_existing_dynamic(folder: Path, *, overwrite: bool) -> None:
+    """Refuse a taken folder. A heart's own would lose the record of whose heart it is."""
+    refuse_existing([folder / name for name in DYNAMIC_FILES], overwrite=overwrite)
+    if (folder / MASK_FILE).exists():
+        raise InputError(f"{folder} holds a heart result; write the curves to another folder.")
+
+
+def save_dynamic(
+    result: Dynamic, folder: str | Path, *, overwrite: bool = False, progress: Progress = no_progress
+) -> None:
+    """Write the masked frames, the mask, the component images, the curves and their pictures, all or none."""
+    refuse_existing_dynamic(Path(folder), overwrite=overwrite)
+    frames, rows, (start_s, duration_s) = result.frames, curve_rows(result), result.times_s
+    with staged_folder(Path(folder), overwrite=overwrite) as scratch:
+        progress(0.5, "Writing the masked frames")
+        mask = result.mask.full()
+        write_image(replace(frames, voxels=np.where(mask, frames.voxels, 0)), scratch / "masked.nii.gz")
+        write_sidecar(scratch / "masked.nii.gz", frames)
+        progress(0.9, "Writing the components")
+        write_image(Volume(mask, frames.grid), scratch / "mask.nii.gz")
+        shares = np.array([image.voxels for image in result.component_images().values()])
+        write_image(Frames(shares, frames.grid), scratch / "components.nii.gz")
+        write_table(scratch / "curves.csv", list(rows[0]), rows)
+        curve_plot(start_s + duration_s / 2, result.curves, value_title(result)).save(scratch / "curves.png")
+        dynamic_overlay(result).save(scratch / "overlay.png")
+        content = {
+            "method": "nmf",
+            "parameters": asdict(result.settings),
+            "components": result.components.names,
+            "mask_ml": result.mask.volume_ml,
+            "frame_start_s": start_s,
+            "frame_duration_s": duration_s,
+            "decay": result.decay_state,
+        }
+        write_result(scratch, result_document("dynamic", frames.unit, frames.source, result.flags, **content))
