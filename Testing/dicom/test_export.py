@@ -355,15 +355,18 @@ def test_from_a_real_pet_folder_to_a_structure_set_on_its_ct(shared, tmp_path, p
     assert "another patient" in stranger.err
 
 
-def test_appending_a_heart_to_a_real_eclipse_set(shared, tmp_path):
-    case = shared / "data/dicom/breast-planning"
-    reference, heart = read_reference(case), read_image(case / "heart.nii.gz").voxels
-    export_structures(case / "heart.nii.gz", reference, rtstruct=tmp_path / "rs.dcm", append_to=case / "rtstruct.dcm")
-    before, after = pydicom.dcmread(case / "rtstruct.dcm"), pydicom.dcmread(tmp_path / "rs.dcm")
+def test_appending_the_extracted_heart_to_a_real_eclipse_set(shared, tmp_path, petseg_cli):
+    case, out = shared / "data/dicom/breast-planning", tmp_path / "rs.dcm"
+    assert petseg_cli("heart", case, "--out", tmp_path / "heart").status == 0
+    result = petseg_cli(
+        "export", tmp_path / "heart", "--reference", case, "--rtstruct", out, "--append-to", case / "rtstruct.dcm"
+    )
+    assert result.out.startswith("Heart_2 (ORGAN)")
+    before, after = pydicom.dcmread(case / "rtstruct.dcm"), pydicom.dcmread(out)
     for keyword in ("StructureSetROISequence", "ROIContourSequence", "RTROIObservationsSequence"):
         assert list(after[keyword].value)[:-1] == list(before[keyword].value)
-    assert after.RTROIObservationsSequence[-1].RTROIInterpretedType == "ORGAN"
-    masks = read_structures(tmp_path / "rs.dcm", reference)
-    assert np.array_equal(masks["heart_2"].voxels, heart)
-    assert (masks["Heart"].voxels != heart).sum() < 0.001 * heart.sum()
-    assert dicom_errors(tmp_path / "rs.dcm") == set()
+    assert after.StructureSetROISequence[-1].ROIDescription.endswith("method auto")
+    masks, planned = read_structures(out, case), read_image(case / "heart.nii.gz").voxels
+    assert np.array_equal(masks["Heart_2"].voxels, read_image(tmp_path / "heart" / "heart.nii.gz").voxels)
+    assert (masks["Heart"].voxels != planned).sum() < 0.001 * planned.sum()
+    assert dicom_errors(out) == set()

@@ -1,3 +1,4 @@
+import highdicom as hd
 import numpy as np
 import pydicom
 import pytest
@@ -148,6 +149,13 @@ def test_a_missing_ct_slice_is_named(tmp_path, lost):
         read_volume(save([each for index, each in enumerate(ct_series()) if index not in lost], tmp_path))
 
 
+def test_a_slice_without_its_slope_is_refused(tmp_path):
+    slices = pet_series(ACTIVITY)
+    del slices[3].RescaleSlope
+    with pytest.raises(InputError, match="no valid RescaleSlope"):
+        read_volume(save(slices, tmp_path))
+
+
 def test_missing_end_slices_are_flagged(tmp_path):
     volume = read_volume(save(pet_series(ACTIVITY, NumberOfSlices=12)[2:], tmp_path))
     assert "10 of the series' 12 slices" in volume.flags[0].message
@@ -239,6 +247,19 @@ def test_enhanced_pet(tmp_path, values, unit):
     assert_is_the_scan(read_volume(save(made.enhanced(pet_series(values)[::-1], unit), tmp_path)))
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_a_series_that_highdicom_converted_to_one_file(tmp_path):
+    slices = [
+        pydicom.dcmread(path)
+        for path in save(
+            pet_series(ACTIVITY, ImageType=["ORIGINAL", "PRIMARY"], PatientBirthDate="", AccessionNumber=""),
+            tmp_path / "a",
+        ).iterdir()
+    ]
+    one = hd.legacy.LegacyConvertedEnhancedPETImage(slices, uid.generate_uid(), 1, uid.generate_uid(), 1)
+    assert_is_the_scan(read_volume(save([one], tmp_path / "b")))
+
+
 def test_a_phantoms_series_reads_back_and_only_the_files_hold_the_name(tmp_path):
     write_slices(pet_slices(Volume(SUV, PET_GRID, source=made.SOURCE)), tmp_path)
     assert_is_the_scan(volume := read_volume(tmp_path))
@@ -262,6 +283,7 @@ def test_convert_writes_all_frames_or_one_and_replaces_nothing_unasked(tmp_path,
     )
     assert "2 frames, unit SUVbw" in petseg_cli("convert", scan, out).out
     assert_is_the_scan(read_volume(out, frame=1))
+    assert "SUVbw" in out.with_suffix(".json").read_text()
     assert petseg_cli("convert", scan, out, "--frame", 1).status == 2
     assert petseg_cli("convert", scan, out, "--frame", 1, "--overwrite").status == 0
     assert_is_the_scan(read_volume(out))

@@ -100,6 +100,24 @@ def test_slicers_own_correcting_transform_is_left_behind_and_the_users_is_kept(s
     assert to_world(prepare_scan(raw))[0, 3] == -7
 
 
+@pytest.mark.parametrize("kind", ["uneven", "tilted"])
+def test_a_ct_that_is_no_plain_grid_is_read_anew(tmp_path, kind):
+    grid = made.CT_GRID.transformed(np.eye(4) + np.diag([0, 0.3 * (kind == "tilted"), 0], 1))
+    slices = made.ct_series(grid, grid.coordinate((0, 10, 10)))
+    scan = scan_of(prepare_scan(load_series(save(slices[: 10 : 1 + (kind == "uneven")] + slices[10:], tmp_path), "CT")))
+    assert scan.unit == "HU"
+    np.testing.assert_allclose(scan.voxels, scan.grid.coordinate((0, 10, 10)), atol=0.51)
+
+
+def test_a_volume_in_suv_under_the_correcting_transform_keeps_its_values(load):
+    slices = pet_series(ACTIVITY)
+    slices[4].ImagePositionPatient[2] += 0.05
+    slicer.util.updateVolumeFromArray(theirs := load(slices), SUV / 2)
+    set_unit(theirs, "SUVbw")
+    assert_suv(pet := prepare_scan(theirs), SUV / 2)
+    assert theirs.GetParentTransformNode() and not pet.GetParentTransformNode()
+
+
 @pytest.mark.parametrize("harden_first", [True, False])
 def test_a_hardened_registration_is_kept_and_ends_the_frame_of_reference(scene, load, harden_first):
     node = load(pet_series(ACTIVITY))

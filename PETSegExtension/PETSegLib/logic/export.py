@@ -12,6 +12,7 @@ import slicer.util
 from petseg.base.block import Block
 from petseg.base.errors import Flag, InputError
 from petseg.base.progress import Progress, no_progress
+from petseg.base.source import Source
 from petseg.base.structure import Structure
 from petseg.dicom.reference import Reference
 from petseg.workflows.export import ExportReport, export_structures
@@ -134,10 +135,10 @@ class ExportLogic:
             raise InputError(_NOTHING_YET)
         reference = self._reference(target, lambda done, step: progress(done / 2, step))
         preview = ExportPreview(self.state, target, reference.grid if reference else grid_of(target))
-        structures, margins = [], []
+        source, structures, margins = scan_of(prepare_scan(volume)).source, [], []
         for done, (segment_id, choice) in enumerate(choices.items()):
             progress(0.5 + done / len(choices) / 2, f"Placing {choice.name}")
-            placed = self._placed(self._structure(segment_id, choice, volume), volume, reference, preview.node)
+            placed = self._placed(self._structure(segment_id, choice, volume, source), volume, reference, preview.node)
             structures.append(_as_edited(preview, segment_id, placed))
             if settings.margin_mm:
                 margin = margin_structure(structures[-1], settings.margin_mm, settings.margin_type)
@@ -183,14 +184,13 @@ class ExportLogic:
             )
         return reference
 
-    def _structure(self, segment_id: str, choice: Choice, volume: Node) -> Structure:
+    def _structure(self, segment_id: str, choice: Choice, volume: Node, source: Source) -> Structure:
         mask = segments.stored_mask(self.segmentation, segment_id, volume)
         if mask is None:
             raise InputError(f"{choice.name} is empty, so it cannot be exported.")
         segment = segments.segment_of(self.segmentation, segment_id)
         method = segments.tag_of(segment, DESCRIPTION_TAG) or "Drawn by hand in 3D Slicer"
         color = tuple(round(255 * part) for part in segment.GetColor())
-        source = scan_of(prepare_scan(volume)).source
         return Structure(choice.name, Block.of(mask.voxels, mask.grid), choice.roi_type, method, source, color)
 
     def _placed(self, structure: Structure, volume: Node, reference: Reference | None, space: Node) -> Structure:

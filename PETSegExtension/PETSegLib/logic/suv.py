@@ -71,8 +71,8 @@ def _derive(original: Node, copy: Node | None, facts: dict[str, Any], progress: 
     image = base["image"] and ImageFile(base["image"]["path"], base["image"]["reading"] | facts)
     if files := dicom.series_files(original):
         try:
-            series = loaded_series(files, dicom.instance_uids(original), progress)
-            scan = checked_scan(loaded, series, options, read_anew=dicom.is_regularised(original))
+            series = loaded_series(files, dicom.instance_uids(original), lambda done, step: progress(done / 2, step))
+            scan = checked_scan(loaded, series, options, lambda done, step: progress(0.5 + done / 2, step))
         except InputError as refusal:
             if facts or copy:
                 raise
@@ -87,7 +87,8 @@ def _derive(original: Node, copy: Node | None, facts: dict[str, Any], progress: 
             del more["made_from"]  # So that the next pick tries the database again.
             scan = replace(scan, flags=(_NO_FILES,) * (scan.unit == units.UNKNOWN) + scan.flags)
     scan = replace(scan, flags=tuple(replace(flag, message=without_options(flag.message)) for flag in scan.flags))
-    if copy is None and scan.voxels is loaded.voxels:
+    # Where the files were checked, the voxels are regular enough to do without Slicer's correcting transform.
+    if copy is None and scan.voxels is loaded.voxels and not (files and dicom.is_regularised(original)):
         set_unit(original, scan.unit)
         describe_scan(original, scan, image, **more)
         return original

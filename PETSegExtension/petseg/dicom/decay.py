@@ -19,7 +19,7 @@ _ANY_DAY = date(2000, 1, 1)  # Stands in where both times are clock times, and o
 
 
 class NoSuv(Exception):
-    """SUV cannot be computed. The message completes "There is no SUV, because ..."."""
+    """SUV cannot be computed. The message completes "The scan has no SUV, because ..."."""
 
 
 @dataclass(frozen=True)
@@ -121,11 +121,9 @@ def _typed_scan_time(options: ReadingOptions, series: Sequence[Tags]) -> datetim
     if start := scan_start(series):
         return _nearest(typed, start)
     injection = parse_time(options.injection_time) if options.injection_time else None
-    return (
-        _nearest(typed, injection + 11 * _HOUR)
-        if isinstance(injection, datetime)
-        else datetime.combine(_ANY_DAY, typed)
-    )
+    if isinstance(injection, datetime):
+        return _last_before(typed, injection + _DAY - 2 * _HOUR)
+    return datetime.combine(_ANY_DAY, typed)
 
 
 def _nearest(clock: time, near: datetime) -> datetime:
@@ -160,16 +158,9 @@ def _correction_moment(series: Sequence[Tags], rate: float) -> tuple[datetime, t
     implied, series_time = _implied_start(series, rate), first.moment("SeriesDate", "SeriesTime")
     # A series time after the acquisition is that of a later reconstruction.
     if series_time and -timedelta(seconds=1) <= earliest - series_time < _DAY / 2:
-        beds, longest_s = (
-            {acquisition_start(plane) for plane in series},
-            max(duration_s(plane) or 0 for plane in series),
-        )
-        if (
-            not implied
-            or len(beds) < 2
-            or earliest == series_time
-            or abs(implied - series_time).total_seconds() <= longest_s
-        ):
+        is_evidence = earliest != series_time and len(set(map(acquisition_start, series))) > 1
+        longest_s = max(duration_s(plane) or 0 for plane in series)
+        if not (implied and is_evidence and abs(implied - series_time).total_seconds() > longest_s):
             return series_time, ()
         message = "The beds' own times agree on another start than the series' time, so SUV takes theirs."
         return implied, (Flag("scan_time", message),)

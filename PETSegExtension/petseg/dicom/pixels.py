@@ -20,7 +20,7 @@ from petseg.base.limits import MAX_IMAGE_VOXELS, refuse_past
 from petseg.base.progress import Progress, no_progress
 from petseg.dicom.plane import Plane
 from petseg.dicom.stack import Stack
-from petseg.dicom.tags import Tags
+from petseg.dicom.tags import Tags, tag_name
 
 COUNTS, SUV_BSA, SUV_IBW, SUL_JAMES_120 = "counts", "SUVbsa", "SUVibw", "SUL (James, 120)"
 _UNIT_OF_SUV_TYPE = {
@@ -114,8 +114,8 @@ def _rescale(plane: Plane) -> tuple[float, float]:
     if mapping := _value_mapping(plane):
         return mapping.numbers("RealWorldValueSlope")[0], mapping.number("RealWorldValueIntercept") or 0.0
     slope = plane.number("RescaleSlope")
-    if slope is None and plane.text("RescaleSlope"):
-        raise InputError(f"{plane.path} has a RescaleSlope that is not a number.")
+    if slope is None and (plane.text("RescaleSlope") or plane.text("Units")):
+        raise InputError(f"{plane.path} has no valid {tag_name('RescaleSlope')}, so its values are unknown.")
     return 1.0 if slope is None else slope, plane.number("RescaleIntercept") or 0.0
 
 
@@ -124,7 +124,8 @@ def decode_file(plane: Plane) -> np.ndarray:
     dataset, frames = plane.dataset, len(plane.items("PerFrameFunctionalGroupsSequence")) or 1
     syntax = dataset.file_meta.TransferSyntaxUID
     try:
-        if syntax in (ImplicitVRLittleEndian, ExplicitVRLittleEndian) and plane.number("BitsStored") == 16:
+        is_plain = syntax in (ImplicitVRLittleEndian, ExplicitVRLittleEndian)
+        if is_plain and plane.number("BitsStored") == plane.number("BitsAllocated") == 16:
             kind = "<i2" if plane.number("PixelRepresentation") else "<u2"
             stored = np.frombuffer(dataset.PixelData, kind, frames * plane.shape[0] * plane.shape[1])
         else:

@@ -7,6 +7,7 @@ from petseg.base.errors import InputError
 from petseg.base.progress import Progress, no_progress
 from petseg.base.reading_options import ReadingOptions
 from petseg.base.volume import Frames
+from petseg.files.frame_times import write_sidecar
 from petseg.files.images import SUFFIXES, is_image_file, write_image
 from petseg.files.output import refuse_existing, staged_file
 from petseg.workflows.reading import read_any
@@ -15,11 +16,15 @@ from petseg.workflows.reading import read_any
 def convert_scan(
     path: str | Path, out: str | Path, *, overwrite: bool = False, progress: Progress = no_progress, **options: Any
 ) -> Frames:
-    """Write a scan, in SUVbw where its headers allow. Unless a `frame` is chosen, a dynamic scan gives a 4D image."""
+    """Write a scan, in SUVbw where its headers allow. A dynamic one gives a 4D image and a BIDS sidecar."""
     refuse_existing([out := Path(out)], overwrite=overwrite)
     if not is_image_file(out):
         raise InputError(f"The name {out.name} must end in one of {', '.join(SUFFIXES)}.")
     frames = read_any(Path(path), ReadingOptions(**options), progress)
     with staged_file(out, overwrite=overwrite) as scratch:
-        write_image(frames if len(frames.voxels) > 1 else frames.frame(0), scratch)
+        if len(frames.voxels) == 1:
+            write_image(frames.frame(0), scratch)
+        else:
+            write_image(frames, scratch)
+            write_sidecar(scratch, frames)
     return frames

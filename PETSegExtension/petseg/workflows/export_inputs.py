@@ -94,7 +94,11 @@ def _from_folder(folder: Path) -> list[Structure]:
     stored = read_result(folder, "heart" if is_heart else "lesion")
     masks = _from_file(folder / ("heart.nii.gz" if is_heart else "mask.nii.gz"))
     try:
-        items = {1: stored | {"name": "Heart"}} if is_heart else {item["label"]: item for item in stored["lesions"]}
+        items = (
+            {1: stored | stored["heart"] | {"name": "Heart"}}
+            if is_heart
+            else {item["label"]: item for item in stored["lesions"]}
+        )
         structures = []
         for label, structure in masks.items():
             structure = replace(structure, source=Source(**stored["source"]))

@@ -63,7 +63,9 @@ def loaded_series(
     raise InputError("The volume's DICOM files are damaged, or are not those of a 3D scan.")
 
 
-def checked_scan(loaded: Volume, series: LoadedSeries, options: ReadingOptions, *, read_anew: bool = False) -> Volume:
+def checked_scan(
+    loaded: Volume, series: LoadedSeries, options: ReadingOptions, progress: Progress = no_progress
+) -> Volume:
     """Return the scan with its source and, for PET, in SUV. Its voxels are `loaded.voxels` itself if those will do.
 
     Values are converted only if they are known to be the files' own or have a stated unit, so never twice.
@@ -72,11 +74,8 @@ def checked_scan(loaded: Volume, series: LoadedSeries, options: ReadingOptions, 
         whole = series.whole
         part, unit = whole.one_frame(series.frame_number(options.frame)), unit_of_ucum(loaded.unit)
         is_pet = is_emission(whole.first)
-        # Programs differ in their formulas for lean mass, so their SUL is not turned back.
-        if unit != units.SUV_BW and (
-            read_anew or (is_pet and (unit in NORMALISED or _is_unchanged(loaded, series, part)))
-        ):
-            return _placed(read_scan(whole, part, options).frame(0), loaded, series)
+        if _needs_reading(replace(loaded, unit=unit), series, part):
+            return _placed(read_scan(whole, part, options, progress).frame(0), loaded, series)
         unit = stated_unit(unit if is_pet else stored_unit(whole.first), options)
         source = scan_source(whole, options)
         if not series.is_in_place(loaded.grid):
@@ -88,6 +87,16 @@ def checked_scan(loaded: Volume, series: LoadedSeries, options: ReadingOptions, 
         raise InputError("Each bed has its own SUV factor, so the volume must be as it was loaded; load it again.")
     voxels = loaded.voxels if scaling.factors[0] == 1 else loaded.voxels * np.float32(scaling.factors[0])
     return Volume(voxels, loaded.grid, scaling.unit, source, whole.flags + scaling.flags)
+
+
+def _needs_reading(loaded: Volume, series: LoadedSeries, part: Stack) -> bool:
+    # A viewer cannot hold uneven or tilted slices in a plain volume.
+    if not part.is_even or _is_tilted(part.grid):
+        return True
+    if not is_emission(part.first) or loaded.unit == units.SUV_BW:
+        return False
+    # Programs differ in their formulas for lean mass, so their SUL is not turned back.
+    return loaded.unit in NORMALISED or _is_unchanged(loaded, series, part)
 
 
 def _is_unchanged(loaded: Volume, series: LoadedSeries, part: Stack) -> bool:
@@ -109,7 +118,13 @@ def _is_unchanged(loaded: Volume, series: LoadedSeries, part: Stack) -> bool:
 
 def _placed(scan: Volume, loaded: Volume, series: LoadedSeries) -> Volume:
     """Keep a registration that was hardened into the loaded volume, which takes it out of its frame of reference."""
-    if series.is_in_place(loaded.grid) or loaded.grid.shape != scan.grid.shape:
+    if series.is_in_place(loaded.grid) or loaded.grid.shape != scan.grid.shape or _is_tilted(scan.grid):
         return scan
     voxels = scan.voxels[::-1] if series.is_reversed else scan.voxels
     return replace(scan, voxels=voxels, grid=loaded.grid, source=replace(scan.source, frame_of_reference_uid=""))
+
+
+def _is_tilted(grid: Grid) -> bool:
+    """Tell whether the last slice lies over half a voxel to the side of the first."""
+    across = grid.steps_lps[1:] / grid.spacing_mm[1:, None] ** 2
+    return bool(np.abs(across @ grid.steps_lps[0]).max() * grid.shape[0] > 0.5)
