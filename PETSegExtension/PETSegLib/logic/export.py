@@ -1,7 +1,7 @@
 """Exporting a segmentation as it now stands, for either module's panel and for scripts."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from petseg.workflows.export_placing import (
 )
 from petseg.workflows.loaded_scan import loaded_series
 from PETSegLib.logic.export_preview import ExportPreview
+from PETSegLib.logic.export_settings import Choice, ExportSettings
 from PETSegLib.logic.scans import scan_of
 from PETSegLib.logic.state import State
 from PETSegLib.logic.suv import prepare_scan
@@ -37,29 +38,6 @@ DESCRIPTION_TAG = "PETSeg.Description"
 FILE_ENDINGS = {"rtstruct": "_rtstruct.dcm", "seg": "_seg.dcm", "nifti": ".nii.gz", "nrrd": ".nrrd", "stl": ".stl"}
 _STATE_ROLE, _NOTHING_YET = "PETSeg.Export", "There is no segment to export yet."
 GetNode = Callable[[], Node | None]
-
-
-@dataclass(frozen=True)
-class ExportSettings:
-    folder: str = ""
-    file_name: str = "PETSeg"
-    formats: list[str] = field(default_factory=lambda: ["rtstruct"])
-    append_to: str = ""
-    margin_mm: float = 0.0
-    margin_type: str = "CTV"
-    frame: int = 0
-    """The target's phase, counted from 1; 0 takes the one that is loaded."""
-    transform_file: str = ""
-    same_frame: bool = False
-    segments: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """The fields of `Choice` that the user has changed, by segment ID."""
-
-
-@dataclass(frozen=True)
-class Choice:
-    name: str
-    roi_type: str
-    included: bool = True
 
 
 @dataclass(frozen=True, eq=False)

@@ -66,6 +66,7 @@ def rtstruct_to_extend(path: Path, reference: Reference) -> Dataset:
     dataset.PredecessorStructureSetSequence = [
         item(ReferencedSOPClassUID=dataset.SOPClassUID, ReferencedSOPInstanceUID=dataset.get("SOPInstanceUID"))
     ]
+    del dataset[:0x00080000]  # Some archives leave transfer details in the body, where none may be written.
     for keyword in _VOID_AFTER_A_CHANGE:
         dataset.pop(keyword, None)
     for element in new_rtstruct(reference):
@@ -81,8 +82,8 @@ def roi_names(dataset: Dataset) -> list[str]:
 def write_rtstruct(dataset: Dataset, structures: Sequence[Structure], reference: Reference, path: Path) -> list[Flag]:
     """Add structures that are on the reference's grid to a set, and write it as a new, unapproved object."""
     rois, contours, observations = (dataset.setdefault(keyword, []).value for keyword in _ROI_SEQUENCES)
-    last_roi = max((int(roi.get("ROINumber") or 0) for roi in rois), default=0)
-    last_observation = max((int(seen.get("ObservationNumber") or 0) for seen in observations), default=0)
+    last_roi = max((int(Tags((roi,)).number("ROINumber") or 0) for roi in rois), default=0)
+    last_observation = max((int(Tags((seen,)).number("ObservationNumber") or 0) for seen in observations), default=0)
     for count, structure in enumerate(structures, 1):
         number = last_roi + count
         rois.append(

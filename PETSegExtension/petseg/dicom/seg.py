@@ -121,15 +121,9 @@ def _pixels(structures: Sequence[Structure], cuts: list[dict[Plane, np.ndarray]]
 def _source_image(plane: Plane, reference: Reference) -> Dataset:
     """Return just the header that highdicom needs. The patient is left blank, as it refuses an invalid sex or date."""
     image = item(**dict.fromkeys(reference.header().dir()))
-    for keyword in (
-        "SOPClassUID",
-        "SOPInstanceUID",
-        "SeriesInstanceUID",
-        "StudyInstanceUID",
-        "FrameOfReferenceUID",
-        "Modality",
-    ):
-        setattr(image, keyword, plane.text(keyword))
+    for keyword in ("SOPClassUID", "SeriesInstanceUID", "StudyInstanceUID", "FrameOfReferenceUID", "Modality"):
+        setattr(image, keyword, reference.stack.first.text(keyword))
+    image.SOPInstanceUID = plane.text("SOPInstanceUID")
     image.Rows, image.Columns = plane.shape
     if image.SOPClassUID.type != "SOP Class":
         raise InputError("The reference series is not of a standard SOP class, so a SEG cannot refer to it.")

@@ -18,6 +18,7 @@ from petseg.dicom.folder import parse_file, quiet_pydicom
 from petseg.dicom.reference import Reference
 from petseg.dicom.rtstruct import new_rtstruct, roi_names, rtstruct_to_extend
 from petseg.dicom.rtstruct_reading import read_rtstruct
+from petseg.dicom.tags import Tags
 from petseg.files.output import refuse_existing, staged_file
 from petseg.workflows.export_formats import Written, export_label_maps, export_meshes, export_rtstruct, export_seg
 from petseg.workflows.export_inputs import Exportable, as_structures, relabelled
@@ -114,7 +115,7 @@ def read_structures(path: str | Path, reference: str | Path | Reference) -> dict
     """Read an RT Structure Set or a DICOM SEG as uint8 masks on a series' grid, by name."""
     path, series = Path(path), reference if isinstance(reference, Reference) else read_reference(reference)
     with quiet_pydicom():
-        if (dataset := parse_file(path)) is None or dataset.get("SOPClassUID") == RTStructureSetStorage:
+        if (dataset := parse_file(path)) is None or Tags((dataset,)).text("SOPClassUID") == RTStructureSetStorage:
             structures = read_rtstruct(path, series)
         else:
             from petseg.dicom.seg import read_seg

@@ -1,0 +1,27 @@
+"""What a user has chosen in the Export section, as it is kept in the scene."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class ExportSettings:
+    folder: str = ""
+    file_name: str = "PETSeg"
+    formats: list[str] = field(default_factory=lambda: ["rtstruct"])
+    append_to: str = ""
+    margin_mm: float = 0.0
+    margin_type: str = "CTV"
+    frame: int = 0
+    """The target's phase, counted from 1; 0 takes the one that is loaded."""
+    transform_file: str = ""
+    same_frame: bool = False
+    segments: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The fields of `Choice` that the user has changed, by segment ID."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str
+    roi_type: str
+    included: bool = True
