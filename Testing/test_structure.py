@@ -30,7 +30,7 @@ ALLOWED = dict.fromkeys(("petseg.base", *STAGES), ()) | {
     "petseg.cli": ("petseg.workflows", "petseg.reports.columns", *PARAMETERS, "click", "tqdm"),
     "PETSegLib.mrml": ("slicer",),
     "PETSegLib.logic": ("PETSegLib.mrml", "petseg.workflows", *STAGES, "slicer"),
-    "PETSegLib.panels": ("PETSegLib.logic", *PARAMETERS, "slicer", "qt", "ctk"),
+    "PETSegLib.panels": ("PETSegLib.logic", "PETSegLib.mrml", *PARAMETERS, "slicer", "qt", "ctk"),
 }
 
 

@@ -57,6 +57,16 @@ def test_what_is_not_a_scan_is_refused(tmp_path, image, cause):
         read_image(tmp_path / "a.nrrd")
 
 
+def test_tilted_slices_are_never_straightened_in_silence(tmp_path):
+    shear = np.eye(4)
+    shear[1, 2] = 0.3
+    tilted = Volume(VOLUME.voxels, GRID.transformed(shear))
+    with pytest.raises(InputError, match="tilted"):
+        write_image(tilted, tmp_path / "a.nii.gz")
+    write_image(tilted, tmp_path / "a.nrrd")
+    assert read_image(tmp_path / "a.nrrd").grid.matches(tilted.grid)
+
+
 def test_a_header_that_promises_too_much_is_refused_before_reading(tmp_path):
     header = "NRRD0004\ntype: float\ndimension: 3\nsizes: 9000 9000 9000\nendian: little\nencoding: raw\n\n"
     (tmp_path / "a.nrrd").write_text(header)

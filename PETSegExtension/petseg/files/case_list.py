@@ -36,6 +36,7 @@ class Case:
     image: Path = Path()
     reading: tuple[tuple[str, Any], ...] = ()
     boxes: tuple[Box, ...] = ()
+    names: tuple[str, ...] = ()
     truths: tuple[Path | None, ...] = ()
 
 
@@ -88,6 +89,7 @@ def _case(table: Table, rows: list[Row], folder: Path, with_boxes: bool, ras: bo
         image=beside_list(first.cells["image"]),
         reading=tuple(reading.items()),
         boxes=tuple(_box(table, row, ras) for row in rows) if with_boxes else (),
+        names=tuple(row.cells.get("lesion_name", "") for row in rows),
         truths=tuple(beside_list(row.cells["truth"]) if row.cells.get("truth") else None for row in rows),
     )
 
@@ -120,7 +122,7 @@ def save_boxes(path: Path, case_id: str, image: Path, named_boxes: Iterable[tupl
     """Put a scan's boxes in a case list, new or not. They replace its rows of that id; other rows stay."""
     check_id(case_id := case_id.strip())
     scan = {"id": case_id, "image": str(image.absolute())} | {f"read_{name}": value for name, value in reading.items()}
-    rows = [scan | box_cells(box) | {"name": name} for name, box in named_boxes]
+    rows = [scan | box_cells(box) | {"lesion_name": name} for name, box in named_boxes]
     titles = {key: key for key in ("id", "image", *CORNERS)}
     if path.exists():
         table = read_table(path, list(titles), (*CORNERS, *AXES, *_NUMERIC_READING))

@@ -77,6 +77,10 @@ def write_image(image: Volume | Frames, path: Path) -> None:
     """Write in the format that the suffix names, with the unit in the header."""
     if not is_image_file(path):
         raise InputError(f"{path.name} does not end in one of {', '.join(SUFFIXES)}.")
+    cosines = image.grid.steps_lps / image.grid.spacing_mm[:, None]
+    if ".nii" in map(str.lower, path.suffixes[-2:]) and not np.allclose(cosines @ cosines.T, np.eye(3), atol=1e-3):
+        # ITK would straighten the grid in silence.
+        raise InputError(f"The image's slices are tilted, which {path.name} cannot hold as NIfTI; NRRD can.")
     itk_image = to_itk(image.voxels, image.grid)
     if image.unit != units.UNKNOWN:
         itk_image.SetMetaData(_NOTES, _UNIT_PREFIX + image.unit)

@@ -19,7 +19,8 @@ from petseg.phantoms.dicom import ct_slices, pet_slices, write_slices
 from petseg.phantoms.dynamic import WaterStudy, water_study
 from petseg.phantoms.lesion import LesionPhantom, lesion_phantom
 from petseg.phantoms.whole_body import whole_body_ct, whole_body_pair
-from petseg.workflows.dynamic import analyse_dynamic, save_dynamic
+from petseg.workflows.dynamic import analyse_dynamic
+from petseg.workflows.dynamic_folder import save_dynamic
 from petseg.workflows.heart import save_heart, segment_heart
 from petseg.workflows.marks import Marks, segment_file
 

@@ -10,7 +10,7 @@ from petseg.base.block import Block
 from petseg.base.box import Box
 from petseg.base.errors import Flag, InputError
 from petseg.base.limits import refuse_past
-from petseg.base.progress import Progress, no_progress
+from petseg.base.progress import Progress, no_progress, tracked
 from petseg.base.volume import Volume
 from petseg.lesion.findings import MAX_LESIONS, Findings, ImageFile
 from petseg.lesion.request import LesionRequest
@@ -30,14 +30,13 @@ def segment_scan(
     """Segment every box or request, and join the results as `gather_findings` does."""
     refuse_past(MAX_LESIONS, len(requests), "The scan", "boxes")
     lesions = []
-    for done, request in enumerate(requests):
-        progress(done / len(requests), "Segmenting")
+    for number, request in enumerate(tracked(requests, progress, "Segmenting"), 1):
         try:
             lesions.append(segment_request(volume, LesionRequest(request) if isinstance(request, Box) else request))
         except InputError as error:
             if len(requests) == 1:
                 raise
-            raise InputError(f"Box {done + 1}: {error}") from error
+            raise InputError(f"Box {number}: {error}") from error
     return gather_findings(volume, lesions, references, image=image)
 
 

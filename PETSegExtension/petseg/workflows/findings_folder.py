@@ -12,6 +12,7 @@ from petseg.base.block import Block
 from petseg.base.box import as_point
 from petseg.base.errors import Flag, InputError
 from petseg.base.grid import Grid
+from petseg.base.progress import Progress, no_progress, tracked
 from petseg.base.source import Source
 from petseg.base.volume import Volume
 from petseg.files.images import read_image, write_image
@@ -42,18 +43,20 @@ def save_findings(
     overwrite: bool = False,
     identity: Mapping[str, str] | None = None,
     compare_methods: bool = False,
+    progress: Progress = no_progress,
 ) -> None:
     """Write the masks, `result.json`, the overlay and the report.
 
     `identity` adds lines to the report's head. `compare_methods` adds a table of every method on every box.
     """
     with staged_folder(Path(folder), overwrite=overwrite, replaces=FINDINGS_FILES) as scratch:
+        progress(0, "Writing masks")
         _write_masks(findings, scratch)
-        overlay, report = draw_findings(volume, findings, identity)
+        overlay, report = draw_findings(volume, findings, identity, progress)
         overlay.save(scratch / OVERLAY_FILE, compress_level=1)
         (scratch / REPORT_FILE).write_text(report, encoding="utf-8")
         if compare_methods:
-            _write_methods(volume, findings, scratch / METHODS_FILE)
+            _write_methods(volume, findings, scratch / METHODS_FILE, progress)
         write_result(scratch, findings_document(findings))
 
 
@@ -69,9 +72,9 @@ def _write_masks(findings: Findings, folder: Path) -> None:
             write_image(Volume(highest, findings.grid), folder / name)
 
 
-def _write_methods(volume: Volume, findings: Findings, path: Path) -> None:
+def _write_methods(volume: Volume, findings: Findings, path: Path, progress: Progress) -> None:
     rows = []
-    for number, answer in enumerate(findings.answers, 1):
+    for number, answer in enumerate(tracked(findings.answers, progress, "Comparing methods"), 1):
         for method, result in side_by_side(volume, answer.request).items():
             row = {"box": number, "name": answer.request.name, "method": method, "units": findings.unit}
             if isinstance(result, InputError):
@@ -153,12 +156,12 @@ def _fields(kind: type, stored: dict) -> dict[str, Any]:
     return {each.name: stored[each.name] for each in fields(kind)}
 
 
-def read_scan_of(findings: Findings, path: str | Path | None = None) -> Volume:
+def read_scan_of(findings: Findings, path: str | Path | None = None, progress: Progress = no_progress) -> Volume:
     """Read the scan that a stored read was made on, from where it was then or from `path`."""
     image = findings.image or (ImageFile.at(path) if path else None)
     if image is None:
         raise InputError("The result does not say where its scan is.")
-    volume = read_volume(path or image.path, **image.reading)
+    volume = read_volume(path or image.path, progress=progress, **image.reading)
     check_scan_of(findings, volume)
     return volume
 

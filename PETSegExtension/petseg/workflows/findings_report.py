@@ -8,6 +8,7 @@ from PIL import Image
 
 from petseg.base import units
 from petseg.base.block import Block
+from petseg.base.progress import Progress, no_progress, tracked
 from petseg.base.source import Source
 from petseg.base.volume import Volume
 from petseg.lesion.findings import Findings
@@ -62,10 +63,10 @@ def findings_picture(volume: Volume, findings: Findings) -> Image.Image:
 
 
 def draw_findings(
-    volume: Volume, findings: Findings, identity: Mapping[str, str] | None = None
+    volume: Volume, findings: Findings, identity: Mapping[str, str] | None = None, progress: Progress = no_progress
 ) -> tuple[Image.Image, str]:
     """Return the overlay picture and the report. The report names the patient only through `identity`."""
-    pictures = [lesion_picture(volume, answer) for answer in findings.answers]
+    pictures = [lesion_picture(volume, answer) for answer in tracked(findings.answers, progress, "Drawing")]
     whole = findings_picture(volume, findings)
     report = page.page(
         "PET lesion report",

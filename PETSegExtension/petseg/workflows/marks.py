@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,8 @@ class Marks:
     """All that was marked on one scan. Each correction goes to the boxes that it concerns."""
 
     places: Sequence[Box | Point] = ()
+    names: Sequence[str] = ()
+    """Of the first of the places."""
     markups: Sequence[Path] = ()
     candidates: Path | None = None
     accepted: Collection[int] | None = None
@@ -55,12 +58,21 @@ def segment_file(
     identity = read_identity(image, volume.source) if identify else None
     requests = _corrected(_requests(volume, marks, settings), marks)
     findings = segment_scan(volume, requests, marks.references, image=ImageFile.at(image, reading), progress=progress)
-    save_findings(volume, findings, out, overwrite=overwrite, identity=identity, compare_methods=compare_methods)
+    save_findings(
+        volume,
+        findings,
+        out,
+        overwrite=overwrite,
+        identity=identity,
+        compare_methods=compare_methods,
+        progress=progress,
+    )
     return findings
 
 
 def _requests(volume: Volume, marks: Marks, settings: Settings) -> list[LesionRequest]:
-    named = [("", place) for place in marks.places] + [mark for path in marks.markups for mark in read_markups(path)]
+    named = list(zip(chain(marks.names, repeat("")), marks.places, strict=False))
+    named += [mark for path in marks.markups for mark in read_markups(path)]
     requests = [
         LesionRequest(place, settings, name) if isinstance(place, Box) else request_at(volume, place, settings, name)
         for name, place in named

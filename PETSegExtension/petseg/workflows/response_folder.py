@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from petseg.base.errors import InputError
+from petseg.base.progress import Progress, no_progress, tracked
 from petseg.base.volume import Volume
 from petseg.files.output import RESULT_FILE, refuse_existing, staged_folder
 from petseg.files.result_json import read_result, result_document, write_result
@@ -77,12 +78,13 @@ def save_response(
     baseline_scan: Volume | None = None,
     follow_up_scan: Volume | None = None,
     overwrite: bool = False,
+    progress: Progress = no_progress,
 ) -> None:
     """Write `result.json` and `report.html`, which has pictures of the scans that are given."""
     folder = Path(folder)
     refuse_taken(folder, overwrite=overwrite)
     with staged_folder(folder, overwrite=overwrite) as scratch:
-        (scratch / REPORT_FILE).write_text(_report(response, baseline_scan, follow_up_scan), encoding="utf-8")
+        (scratch / REPORT_FILE).write_text(_report(response, baseline_scan, follow_up_scan, progress), encoding="utf-8")
         write_result(scratch, _document(response))
 
 
@@ -117,7 +119,7 @@ def site_figures(site: Site, follow_up: Findings) -> dict[str, Any]:
     }
 
 
-def _report(response: Response, before: Volume | None, after: Volume | None) -> str:
+def _report(response: Response, before: Volume | None, after: Volume | None, progress: Progress) -> str:
     reads = response.baseline, response.follow_up
     scans = [
         (name, first, second)
@@ -146,7 +148,11 @@ def _report(response: Response, before: Volume | None, after: Volume | None) -> 
         *([page.table(("", *CHANGE_HEADINGS[1:3]), scans)] if scans else []),
         *pictures,
         *([page.tag("h2", "The baseline's sites on the follow-up")] if after and response.sites else []),
-        *(_site_section(site, after, response.follow_up) for site in response.sites if after),
+        *(
+            _site_section(site, after, response.follow_up)
+            for site in tracked(response.sites, progress, "Drawing")
+            if after
+        ),
     )
 
 

@@ -41,7 +41,7 @@ def _bring_up_to_date(case: Case, task: Task, out: Path, overwrite: bool) -> boo
     """Run the case if need be, and tell whether its earlier result was kept."""
     folder, record_path = out / case.id, out / RECORDS_FOLDER / f"{case.id}.json"
     result = folder / RESULT_FILE
-    asked = repr((petseg.__version__, task, case.boxes, case.reading))
+    asked = repr((petseg.__version__, task, case.boxes, case.names, case.reading))
     fingerprint = _digest(_scan_files(case.image, out), asked)
     record = json.loads(record_path.read_bytes()) if record_path.exists() else None
     if not overwrite and result.exists():

@@ -47,7 +47,8 @@ class LesionTask(Task):
     columns = ("label", "method", "contour_rule", "metabolic_rule", "edited", "units", *FIGURE_CELLS, *_TOTALS.values())
 
     def run(self, case: Case, folder: Path) -> None:
-        segment_file(case.image, Marks(case.boxes), self.settings, folder, reading=dict(case.reading), overwrite=True)
+        marks = Marks(case.boxes, case.names)
+        segment_file(case.image, marks, self.settings, folder, reading=dict(case.reading), overwrite=True)
 
     def rows(self, case: Case, folder: Path) -> list[Cells]:
         stored = read_result(folder, "lesion")
