@@ -258,6 +258,17 @@ def test_nodes_can_be_deleted_and_the_scene_closed_in_mid_preview(scene, user, k
     assert dice(user.logic.read.findings().labels(), PHANTOM.truth) > 0.9 and len(table(user)) == 1
 
 
+def test_the_preview_is_still_right_after_the_scene_was_saved(scene, user, tmp_path):
+    choose_method(user, "FHMC")
+    draw_box(user, PHANTOM.box)
+    assert scene.WriteToMRB(str(tmp_path / "scene.mrb"))
+    half = Box((15, 0, 0), (30, 58, 58))
+    drag(user, half)
+    expected, regions = petseg.segment_lesion(PHANTOM.volume, half, "fhmc"), drawn(user)
+    assert np.array_equal(regions["Contour"].full(), expected.mask)
+    assert np.array_equal(regions["Metabolic region"].full(), expected.metabolic.full())
+
+
 def test_a_saved_scene_brings_back_the_lesions_and_the_draft(user, tmp_path):
     choose_method(user, "FHMC")
     user.set("Fuzzy levels", 3)
@@ -267,4 +278,4 @@ def test_a_saved_scene_brings_back_the_lesions_and_the_draft(user, tmp_path):
     before = user.text(), table(user), drawn(user).keys()
     reload_scene(user, tmp_path / "scene.mrb")
     assert (user.text(), table(user), drawn(user).keys()) == before
-    assert len(slicer.util.getNodesByClass("vtkMRMLSegmentationNode")) == 3  # No copy of the two overlays was saved.
+    assert len(slicer.util.getNodesByClass("vtkMRMLSegmentationNode")) == 3  # The saved overlays were replaced.

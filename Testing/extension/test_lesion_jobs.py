@@ -164,6 +164,7 @@ def test_a_result_is_replaced_only_on_the_users_word(tmp_path):
     user.click("Accept")
     results.click("Save result…", tmp_path, False)
     results.click("Save result…", "")
+    results.click("Save result…", tmp_path, True, dialogs.CANCEL)
     assert saved_lesions() == 0
     results.click("Save result…", tmp_path, True)
     assert saved_lesions() == 1

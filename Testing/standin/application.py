@@ -54,12 +54,13 @@ class qSlicerScriptedLoadableModule(QtCore.QObject, Imitation):
 
     def widgetRepresentation(self):
         if self._frame is None:
-            self._frame = qSlicerScriptedLoadableModuleWidget()
-            QtWidgets.QVBoxLayout(self._frame)
-            self._frame.setMRMLScene(slicer.mrmlScene)
-            self._frame._widget = getattr(self._module, f"{self.name}Widget")(wrap(self._frame))
-            setattr(slicer.modules, f"{self.name}Widget", self._frame._widget)
-            self._frame._widget.setup()
+            frame = qSlicerScriptedLoadableModuleWidget()
+            QtWidgets.QVBoxLayout(frame)
+            frame.setMRMLScene(slicer.mrmlScene)
+            frame._widget = getattr(self._module, f"{self.name}Widget")(wrap(frame))
+            setattr(slicer.modules, f"{self.name}Widget", frame._widget)
+            frame._widget.setup()
+            self._frame = frame
         return self._frame
 
     def _unload(self):
@@ -156,7 +157,14 @@ def _start_scene(folder):
         application.SetModuleLogic(name, logic)
         setattr(slicer.modules, name.lower(), SimpleNamespace(logic=lambda logic=logic: logic))
     logics["Colors"].AddDefaultColorNodes()
+    scene.AddObserver(scene.NodeAddedEvent, _check_added)
     return application, logics
+
+
+@vtk.calldata_type(vtk.VTK_OBJECT)
+def _check_added(scene, event, node):
+    if node.IsA("vtkMRMLSegmentationNode") and node.GetHideFromEditors():
+        errors.append("A hidden segmentation has no subject hierarchy item, so Slicer logs an error for each segment")
 
 
 def _imitations(*modules):

@@ -20,7 +20,7 @@ METHODS = {
     "QSizePolicy": "",
     "QWidget": "grab isEnabled isHidden isVisible isVisibleTo layout setContentsMargins setFixedHeight setLayout",
     "QFrame": "",
-    "QLabel": "",
+    "QLabel": "buddy setBuddy",
     "QAbstractButton": "isChecked",
     "QPushButton": "",
     "QToolButton": "",
@@ -50,6 +50,5 @@ METHODS = {
     "QBoxLayout": "addLayout addStretch insertWidget",
     "QHBoxLayout": "",
     "QVBoxLayout": "",
-    "QGridLayout": "addLayout",
-    "QFormLayout": "addRow insertRow labelForField rowCount",
+    "QGridLayout": "addLayout rowCount setColumnStretch",
 }

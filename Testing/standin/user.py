@@ -55,13 +55,10 @@ class User:
         return not widget.isHidden() and not folded and (parent is self._root or self._in_sight(parent))
 
     def control(self, words):
-        """Return the real Qt widget with these words on it, or beside it in a form."""
+        """Return the real Qt widget with these words on it, or beside it."""
         found = [b for b in self._shown(QtWidgets.QAbstractButton) if b.text() == words and not isinstance(b, _FOLDING)]
         labels = [label for label in self._shown(QtWidgets.QLabel) if label.text().rstrip(":") == words]
-        for form in self._root.findChildren(QtWidgets.QFormLayout):
-            rows = [form.getWidgetPosition(label)[0] for label in labels]
-            fields = [form.itemAt(row, form.FieldRole) for row in rows if row >= 0]
-            found += [field.widget() or field.layout().itemAt(0).widget() for field in fields]
+        found += [label.buddy() for label in labels if label.buddy()]
         assert len(found) == 1, f"{len(found)} controls read {words!r}. The panel says:\n{self.text()}"
         return found[0]
 
@@ -148,9 +145,10 @@ class User:
             self.wait()
 
     def picture(self):
-        """Return the panel as a Pillow image."""
+        """Return the panel, or the section, as a Pillow image."""
         self.wait()
-        self._root.resize(self._root.width(), self._root.layout().totalHeightForWidth(self._root.width()))
+        window = self._root.window()
+        window.setFixedHeight(window.layout().totalHeightForWidth(window.width()))
         self.wait()
         image = self._root.grab().toImage()
         size = image.width(), image.height()

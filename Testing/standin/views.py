@@ -103,6 +103,7 @@ def slice_picture(name="Red", field_of_view_mm=None):
     managers = slicer.vtkMRMLSliceViewDisplayableManagerFactory.GetInstance().InstantiateDisplayableManagers(renderer)
     managers.UnRegister(None)  # The factory hands over a reference of its own.
     managers.SetMRMLDisplayableNode(logic.GetSliceNode())
+    logic.GetSliceNode().Modified()  # Only this tells the handles where the slice is.
     window.Render()
 
     capture = vtk.vtkWindowToImageFilter()

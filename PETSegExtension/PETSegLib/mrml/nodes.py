@@ -1,20 +1,8 @@
-"""Adding nodes for a while, and removing nodes whole."""
+"""Removing nodes whole."""
 
 import slicer
 
 from PETSegLib.mrml.transforms import Node
-
-
-def add_scratch_node(class_name: str, name: str) -> Node:
-    """Add a displayable node that selectors do not list and scenes do not save."""
-    node = getattr(slicer, class_name)()
-    node.SetName(name)
-    node.SetHideFromEditors(True)
-    node.SetSaveWithScene(False)
-    slicer.mrmlScene.AddNode(node)
-    node.CreateDefaultDisplayNodes()
-    node.GetDisplayNode().SetSaveWithScene(False)
-    return node
 
 
 def remove_node(node: Node | None) -> None:

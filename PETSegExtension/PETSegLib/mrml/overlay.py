@@ -3,10 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import slicer
+import slicer.util
+
 from petseg.base.block import Block
-from PETSegLib.mrml.nodes import add_scratch_node, remove_node
+from PETSegLib.mrml.nodes import remove_node
 from PETSegLib.mrml.segments import add_segment, write_segment
 from PETSegLib.mrml.transforms import Node
+
+_ATTRIBUTE = "PETSeg.Overlay"
 
 
 @dataclass(frozen=True)
@@ -19,7 +24,10 @@ class Style:
 
 
 class Overlay:
-    """A scratch segmentation, in which only the regions that have changed are written again."""
+    """A temporary segmentation, in which only the regions that have changed are written again.
+
+    It is an ordinary node, because Slicer logs errors for one that is hidden or left out of a saved scene.
+    """
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -28,12 +36,15 @@ class Overlay:
 
     def show(self, regions: Mapping[str, tuple[Block, Style]], space: Node) -> None:
         """Show these regions, on the grid of the volume `space`, and no others."""
+        regions = {key: pair for key, pair in regions.items() if pair[0].voxels.size}
         if not regions:
             self.clear()
             return
         if not (self._node and self._node.GetScene() and self._node.GetDisplayNode()):
             self.clear()
-            self._node = add_scratch_node("vtkMRMLSegmentationNode", self._name)
+            self._node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", f"{self._name} (temporary)")
+            self._node.SetAttribute(_ATTRIBUTE, self._name)
+            self._node.CreateDefaultDisplayNodes()
             self._node.GetDisplayNode().SetSliceIntersectionThickness(2)
         node, display = self._node, self._node.GetDisplayNode()
         if node.GetTransformNodeID() != space.GetTransformNodeID():
@@ -50,5 +61,8 @@ class Overlay:
         self._shown = {key: region for key, (region, _) in regions.items()}
 
     def clear(self) -> None:
-        remove_node(self._node)
+        """Remove it, and any copy that came back with a saved scene."""
+        for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode"):
+            if node.GetAttribute(_ATTRIBUTE) == self._name:
+                remove_node(node)
         self._node, self._shown = None, {}

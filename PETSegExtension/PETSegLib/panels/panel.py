@@ -7,8 +7,7 @@ import qt
 import slicer
 import vtk
 
-from PETSegLib.logic.state import ModuleState
-from PETSegLib.mrml.transforms import Node
+from PETSegLib.logic.state import Node, State
 
 
 class Part(Protocol):
@@ -22,7 +21,7 @@ class Part(Protocol):
 class Panel:
     """Refreshes its sections once after any burst of changes, and only while the module is open."""
 
-    def __init__(self, layout: Any, state: ModuleState) -> None:
+    def __init__(self, layout: Any, state: State) -> None:
         self.layout, self.state = layout, state
         self.parts: list[Part] = []
         self.outcome: tuple[Part | None, str, str] = None, "", ""

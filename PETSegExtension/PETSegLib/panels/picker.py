@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import qt
 
-from PETSegLib.mrml import markups
-from PETSegLib.mrml.nodes import add_scratch_node, remove_node
-from PETSegLib.mrml.transforms import Node
+from PETSegLib.logic.clicks import Clicks
+from PETSegLib.logic.state import Node
 from PETSegLib.panels.section import Action, Section
 
 
@@ -15,43 +14,34 @@ class Picker:
 
     def __init__(self, section: Section, get_volume: Callable[[], Node | None]) -> None:
         self._section, self._get_volume = section, get_volume
-        self._node: Node = None
-        self._count = 0
+        self._clicks: Clicks | None = None
         self._action: Action = lambda: None
         section.panel.parts.append(self)
 
     def ask(self, count: int, action: Action) -> None:
         self.leave()
-        self._count, self._action = count, action
-        self._node = add_scratch_node("vtkMRMLMarkupsFiducialNode", "Click")
-        self._node.GetDisplayNode().SetPointLabelsVisibility(False)
-        markups.start_placing(self._node, repeatedly=count > 1)
+        self._clicks, self._action = Clicks(count), action
+        self._clicks.watch(self._section.panel.watch)
 
     def update(self) -> None:
-        node, panel = self._node, self._section.panel
-        panel.watch(f"picker {id(self)}", node, [node.PointPositionDefinedEvent] if node else [])
-        panel.watch("mouse", markups.mouse(), [markups.mouse().InteractionModeChangedEvent])
-        if node is None:
+        if self._clicks is None:
             return
-        if node.GetScene() and self._get_volume() and node.GetNumberOfDefinedControlPoints() >= self._count:
+        if self._clicks.complete and self._get_volume():
             qt.QTimer.singleShot(0, self._section.act(self._finish))  # A panel cannot act while it refreshes.
-        elif not (node.GetScene() and markups.is_placing(node)):
+        elif not (self._clicks.awaited and self._get_volume()):
             self.leave()
-            if panel.outcome[0] is self._section:
-                panel.outcome = None, "", ""
-                self._section.update()
+            self._section.unsay()
 
     def _finish(self) -> str | None:
-        if self._node is None:
+        if self._clicks is None:
             return None
         try:
-            points = markups.points_of(self._node, self._get_volume())[: self._count]
+            points = self._clicks.points(self._get_volume())
         finally:
             self.leave()
         return self._action(*points)
 
     def leave(self) -> None:
-        if self._node is not None and markups.is_placing(self._node):
-            markups.stop_placing()
-        remove_node(self._node)
-        self._node = None
+        if self._clicks:
+            self._clicks.end()
+        self._clicks = None

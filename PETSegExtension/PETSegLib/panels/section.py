@@ -49,11 +49,12 @@ class Section:
         self.panel = panel
         self.widget = ctk.ctkCollapsibleButton()
         self.widget.text = title
-        self.form = qt.QFormLayout()
-        self.form.fieldGrowthPolicy = qt.QFormLayout.AllNonFixedFieldsGrow  # macOS would shrink the fields.
+        self._grid = qt.QGridLayout()  # A form layout misjudges the height of wrapped text that spans it.
+        self._grid.setColumnStretch(1, 1)
+        self._labels: list[tuple[Widget, Widget]] = []
         self._note, self._warning = plain_label(), plain_label(warning=True)
         column = qt.QVBoxLayout(self.widget)
-        column.addLayout(self.form)
+        column.addLayout(self._grid)
         column.addWidget(self._note)
         column.addWidget(self._warning)
         self.widget.collapsed = collapsed
@@ -79,6 +80,12 @@ class Section:
         actor, said, refused = self.panel.outcome
         show_text(self._note, said if actor is self else "")
         show_text(self._warning, refused if actor is self and refused else problem)
+
+    def unsay(self) -> None:
+        """Take back the last action's sentence, such as a request for a click that was called off."""
+        if self.panel.outcome[0] is self:
+            self.panel.outcome = None, "", ""
+            self.update()
 
     def act(self, action: Action) -> Callable[..., None]:
         """Return a slot that runs an action, shows its outcome and refreshes the panel."""
@@ -111,20 +118,25 @@ class Section:
         return button
 
     def row(self, *widgets: Widget) -> None:
-        """Add widgets side by side, across the whole form."""
+        """Add widgets side by side, across the whole section."""
         line = qt.QHBoxLayout()
         for widget in widgets:
             line.addWidget(widget)
-        self.form.addRow(line)
+        self._grid.addLayout(line, self._grid.rowCount(), 0, 1, 2)
 
     def field(self, label: str, tip: str, widget: Widget) -> Widget:
         """Add a widget with a label beside it."""
-        widget.toolTip = tip
-        self.form.addRow(f"{label}:", widget)
+        caption, row = qt.QLabel(f"{label}:"), self._grid.rowCount()
+        caption.toolTip = widget.toolTip = tip
+        self._grid.addWidget(caption, row, 0)
+        self._grid.addWidget(widget, row, 1)
+        caption.setBuddy(widget)
+        self._labels.append((widget, caption))
         return widget
 
     def show_field(self, widget: Widget, shown: bool) -> None:
-        widget.visible = self.form.labelForField(widget).visible = shown
+        [caption] = [caption for field, caption in self._labels if field is widget]
+        widget.visible = caption.visible = shown
 
     def check_box(self, text: str, tip: str, action: Action | None = None) -> Widget:
         """Return a check box, to be placed with `row`. The action gets whether it is ticked."""

@@ -15,11 +15,9 @@ from PETSegLib.mrml.volumes import add_volume
 Regions = dict[str, tuple[Block, Style]]
 
 _CONTOUR = Style("Contour", (0.0, 0.9, 0.9))
-_METABOLIC = Style("Metabolic region", _CONTOUR.color, fill=0.7, outline=0)
+_METABOLIC = Style("Metabolic region", _CONTOUR.color, fill=0.5, outline=0)
 _CHAIN = Style("Chain's own contour", (1.0, 0.3, 1.0))
 _UNSURE = Style("Uncertain voxels", (1.0, 0.8, 0.0), fill=0.9, outline=0)
-CANDIDATE = Style("Candidate", (1.0, 0.55, 0.0))
-SITE = Style("Baseline site", (1.0, 0.75, 0.0))
 _REFERENCE_COLOR = (0.3, 0.6, 1.0)
 UNSURE_RANGE = (0.1, 0.9)
 

@@ -24,6 +24,14 @@ class Draft:
         return self._state.reference("box")
 
     @property
+    def is_drawn(self) -> bool:
+        return self.box is not None and markups.has_size(self.box)
+
+    @property
+    def is_being_drawn(self) -> bool:
+        return self.box is not None and markups.is_placing(self.box)
+
+    @property
     def corrections(self) -> list[Node]:
         return self._state.references("excluded") + self._state.references("not_this")
 
@@ -47,7 +55,7 @@ class Draft:
 
     def request(self, pet: Node) -> LesionRequest | None:
         """Return what the markups now ask for, in the scan's LPS. None until the box is drawn."""
-        if self.box is None or not markups.has_size(self.box):
+        if not self.is_drawn:
             return None
         box, seed = markups.box_of(self.box, pet), self._state.get("seed")
         excluded = [markups.box_of(roi, pet) for roi in self._state.references("excluded") if markups.has_size(roi)]
@@ -61,15 +69,24 @@ class Draft:
             self.discard()
             self._state.set_reference("box", roi)
 
-    def new_box(self, pet: Node) -> Node:
-        """Start again with a box that has yet to be drawn."""
+    def draw_box(self, pet: Node) -> None:
+        """Start again with the box that the next two clicks span."""
+        markups.start_placing(self._new_box(pet))
+
+    def draw_exclusion(self, pet: Node) -> None:
+        markups.start_placing(self._add_exclusion(pet))
+
+    def place_not_this(self, pet: Node) -> None:
+        markups.start_placing(self._add_not_this(pet))
+
+    def _new_box(self, pet: Node) -> Node:
         self.discard()
         return self._add("box", "vtkMRMLMarkupsROINode", "Lesion box", _BOX_COLOR, pet)
 
-    def add_exclusion(self, pet: Node) -> Node:
+    def _add_exclusion(self, pet: Node) -> Node:
         return self._add("excluded", "vtkMRMLMarkupsROINode", "Excluded region", _CORRECTION_COLOR, pet)
 
-    def add_not_this(self, pet: Node) -> Node:
+    def _add_not_this(self, pet: Node) -> Node:
         return self._add("not_this", "vtkMRMLMarkupsFiducialNode", "Not this", _CORRECTION_COLOR, pet)
 
     def _add(self, role: str, class_name: str, name: str, color: tuple[float, ...], pet: Node) -> Node:
@@ -87,11 +104,11 @@ class Draft:
 
     def open(self, request: LesionRequest, pet: Node, segment_id: str = "") -> None:
         """Start again from a request."""
-        markups.set_box(self.new_box(pet), request.box, pet)
+        markups.set_box(self._new_box(pet), request.box, pet)
         for box in request.excluded:
-            markups.set_box(self.add_exclusion(pet), box, pet)
+            markups.set_box(self._add_exclusion(pet), box, pet)
         for point in request.not_this:
-            self.add_not_this(pet).AddControlPoint(*flip_ras_lps(point))
+            self._add_not_this(pet).AddControlPoint(*flip_ras_lps(point))
         self._state.set("seed", request.seed)
         if segment_id:
             self._state.set("revisited", segment_id)
@@ -108,7 +125,7 @@ class Draft:
         self._state.set("revisited", None)
         self._state.set("seed", None)
         self.clear_corrections()
-        if self.box and markups.is_placing(self.box):
+        if self.is_being_drawn:
             markups.stop_placing()
         if self.box and self.box.GetAttribute(_OURS):
             self._state.remove("box")

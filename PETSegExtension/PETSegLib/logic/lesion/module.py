@@ -9,7 +9,7 @@ import numpy as np
 from petseg.base import units
 from petseg.base.box import Point
 from petseg.base.errors import InputError
-from petseg.base.progress import Progress, no_progress
+from petseg.base.progress import Progress, no_progress, tracked
 from petseg.lesion.candidates import Candidate
 from petseg.lesion.request import LesionRequest
 from petseg.lesion.result import Lesion
@@ -105,6 +105,13 @@ class PETLesionSegmentationLogic:
             self._reads[node] = Read(node)
         return self._reads[node]
 
+    def jump_to(self, point: Point) -> None:
+        markups.jump_to(point, self.pet)
+
+    def aim_editor(self, segment_id: str) -> None:
+        """Make an accepted lesion the segment that Segment Editor works on."""
+        views.aim_segment_editor(self.read.lesions.segmentation, segment_id, self.pet)
+
     def request(self) -> LesionRequest | None:
         return self.draft.request(self.pet) if self.pet else None
 
@@ -133,8 +140,9 @@ class PETLesionSegmentationLogic:
         self.draft.open(request_at(self.read.scan, point), self.pet)
 
     def review(self, candidate: Candidate) -> None:
-        """Start a draft whose box frames a candidate."""
+        """Start a draft whose box frames a candidate, and go there."""
         self.draft.open(accept_candidate(candidate), self.pet)
+        self.jump_to(candidate.hottest_lps)
 
     def accept(self, name: str = "") -> str:
         """Keep the draft's lesion as a segment, and return the segment's ID."""
@@ -180,15 +188,7 @@ class PETLesionSegmentationLogic:
 
     def compare_methods(self, progress: Progress = no_progress) -> dict[str, Lesion | InputError]:
         """Return every method's lesion, or its refusal, for the draft's box and corrections."""
-        request, scan, results = self.needed_request(), self.read.scan, {}
-        for done, (key, method) in enumerate(METHODS.items()):
-            progress(done / len(METHODS), method.label)
-            results.update(side_by_side(scan, request, [key]))
-        return results
+        return side_by_side(self.read.scan, self.needed_request(), tracked(list(METHODS), progress, "Segmenting"))
 
     def _segment_all(self, requests: Sequence[LesionRequest], progress: Progress) -> list[Lesion]:
-        scan, lesions = self.read.scan, []
-        for done, request in enumerate(requests):
-            progress(done / len(requests), "Segmenting")
-            lesions.append(segment_request(scan, request))
-        return lesions
+        return [segment_request(self.read.scan, request) for request in tracked(requests, progress, "Segmenting")]

@@ -12,7 +12,7 @@ from PETSegLib.logic.lesion.accepted import AcceptedLesions, scan_key
 from PETSegLib.logic.memo import Memo
 from PETSegLib.logic.scans import image_file_of, scan_of
 from PETSegLib.logic.state import State
-from PETSegLib.mrml.transforms import Node
+from PETSegLib.mrml.transforms import Node, to_world
 
 _ROLE = "PETSeg.Read"
 
@@ -45,6 +45,7 @@ class Read:
 
     @property
     def scan(self) -> Volume:
+        to_world(self.pet)  # Refuses a non-linear transform, under which no box or click could be placed.
         return scan_of(self.pet)
 
     def findings(self, *, with_references: bool = True) -> Findings:

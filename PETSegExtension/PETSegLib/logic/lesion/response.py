@@ -13,7 +13,10 @@ from PETSegLib.logic.memo import Memo
 from PETSegLib.logic.scans import scan_of
 from PETSegLib.logic.suv import prepare_scan
 from PETSegLib.logic.waiting import cancellable
+from PETSegLib.mrml.overlay import Overlay, Style
 from PETSegLib.mrml.transforms import Node, between
+
+_SITE = Style("Baseline site", (1.0, 0.75, 0.0))
 
 
 class Comparison:
@@ -25,6 +28,7 @@ class Comparison:
         self._logic = logic
         self._assessed: Memo[Response] = Memo()
         self._answered: Memo[Response] = Memo()
+        self._overlay = Overlay("Baseline sites")
 
     @property
     def baseline(self) -> Node | None:
@@ -61,8 +65,15 @@ class Comparison:
         answers = follow_up.state.get("answers", {})
         return self._answered.get((response, answers), lambda: answered(response, **answers))
 
-    def save(self, folder: Path, *, overwrite: bool = False) -> Path:
+    def draw_sites(self, response: Response | None) -> None:
+        """Outline the baseline's sites on the follow-up, or nothing."""
+        regions = {str(row): (site.region, _SITE) for row, site in enumerate(response.sites if response else ())}
+        self._overlay.show(regions, self._logic.pet if regions else None)
+
+    def save(self, folder: Path, *, overwrite: bool = False, progress: Progress = no_progress) -> Path:
         """Write the folder that `petseg compare` writes, and return the path of its report."""
         response, scans = self.response(), (scan_of(self.baseline), self._logic.read.scan)
-        save_response(response, folder, baseline_scan=scans[0], follow_up_scan=scans[1], overwrite=overwrite)
+        save_response(
+            response, folder, baseline_scan=scans[0], follow_up_scan=scans[1], overwrite=overwrite, progress=progress
+        )
         return folder / REPORT_FILE

@@ -13,7 +13,6 @@ from petseg.workflows.reading import read_identity
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
 from PETSegLib.logic.lesion.read import Read
 from PETSegLib.logic.scans import add_scan
-from PETSegLib.logic.waiting import cancellable
 
 RESULT_FILES = FINDINGS_FILES
 
@@ -28,18 +27,20 @@ def _identity(findings: Findings, identify: bool) -> dict[str, str] | None:
     return read_identity(_image_of(findings, "Naming the patient").path, findings.source) if identify else None
 
 
-def save_result(read: Read, folder: Path, *, overwrite: bool = False, identify: bool = False) -> None:
+def save_result(
+    read: Read, folder: Path, *, overwrite: bool = False, identify: bool = False, progress: Progress = no_progress
+) -> None:
     """Write the folder that `petseg lesion` writes. Only with `identify` does its report name the patient."""
     findings = read.findings()
-    save_findings(read.scan, findings, folder, overwrite=overwrite, identity=_identity(findings, identify))
+    identity = _identity(findings, identify)
+    save_findings(read.scan, findings, folder, overwrite=overwrite, identity=identity, progress=progress)
 
 
 def save_report(
     read: Read, path: Path, *, overwrite: bool = False, identify: bool = False, progress: Progress = no_progress
 ) -> None:
-    scan, findings = read.scan, read.findings()
-    identity = _identity(findings, identify)
-    _, report = cancellable(lambda: draw_findings(scan, findings, identity), progress, "Drawing the report")
+    findings = read.findings()
+    _, report = draw_findings(read.scan, findings, _identity(findings, identify), progress=progress)
     with staged_file(path, overwrite=overwrite) as scratch:
         scratch.write_text(report, encoding="utf-8")
 
@@ -51,7 +52,7 @@ def add_to_case_list(read: Read, path: Path, case_id: str, progress: Progress = 
         raise InputError("There is no accepted lesion, so there is no box to save.")
     image = _image_of(findings, "A case list")
     try:
-        cancellable(lambda: read_scan_of(findings), progress, "Checking the scan's file")
+        read_scan_of(findings, progress=progress)
     except InputError as error:
         raise InputError(f"The boxes would not fit {image.path}, so save the volume first. {error}") from error
     boxes = [(lesion.request.name, lesion.request.box) for lesion in findings.lesions]
@@ -63,7 +64,7 @@ def open_result(logic: PETLesionSegmentationLogic, folder: Path, progress: Progr
     findings = load_findings(folder)
     if not _is_unread_scan_of(findings, logic):
         try:
-            scan = cancellable(lambda: read_scan_of(findings), progress, "Reading the scan")
+            scan = read_scan_of(findings, progress=progress)
         except InputError as error:
             raise InputError(f"Load this result's scan and choose it as the PET first. {error}") from error
         logic.set_pet(add_scan(scan, folder.name, findings.image))

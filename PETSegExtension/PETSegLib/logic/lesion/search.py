@@ -12,9 +12,12 @@ from PETSegLib.logic.lesion.accepted import scan_key
 from PETSegLib.logic.lesion.read import Read
 from PETSegLib.logic.memo import Memo
 from PETSegLib.logic.waiting import cancellable
+from PETSegLib.mrml.overlay import Overlay, Style
+from PETSegLib.mrml.transforms import Node
 
 Candidates = dict[int, Candidate]
 """By their number in the search."""
+_STYLE = Style("Candidate", (1.0, 0.55, 0.0))
 
 
 class Search:
@@ -23,6 +26,7 @@ class Search:
     def __init__(self) -> None:
         self._found: Memo[list[Candidate]] = Memo()
         self._open: Memo[Candidates] = Memo()
+        self._overlay = Overlay("Candidates")
 
     def start(
         self, read: Read, level: float | None, *, by_liver: bool = False, progress: Progress = no_progress
@@ -49,6 +53,10 @@ class Search:
         found, findings = self._all(read, search["level"]), read.findings(with_references=False)
         dismissed = {tuple(index) for index in search["dismissed"]}
         return self._open.get((found, dismissed, findings), lambda: _undecided(found, dismissed, findings))
+
+    def draw(self, candidates: Candidates, pet: Node | None) -> None:
+        """Outline these candidates in the views, and no others."""
+        self._overlay.show({str(number): (each.region, _STYLE) for number, each in candidates.items()}, pet)
 
     def dismiss(self, read: Read, candidate: Candidate) -> None:
         search = read.state.get("search")

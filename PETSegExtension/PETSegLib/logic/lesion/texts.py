@@ -12,7 +12,7 @@ from petseg.measures.lean import as_sul, sul_unit
 from petseg.measures.reference import LABELS
 from petseg.reports.columns import Column, shown, total_columns
 from petseg.workflows import response_folder
-from petseg.workflows.figures import figure_columns, figure_rules, lesion_figures, method_description
+from petseg.workflows.figures import figure_columns, lesion_figures, method_description
 from petseg.workflows.response import Response
 
 TextTable = tuple[Sequence[str], Sequence[Sequence[str]]]
@@ -29,19 +29,21 @@ def flag_lines(flags: Iterable[Flag]) -> str:
 
 
 def method_lines(lesion: Lesion, replaced: Lesion | None) -> str:
-    text = f"Method: {METHODS[lesion.request.settings.method].label}" + ", learned prior used" * lesion.learned_prior
+    """Return the method, the rule that gave each region, and what accepting would replace."""
+    lines = [f"Method: {METHODS[lesion.request.settings.method].label}{', learned prior used' * lesion.learned_prior}"]
+    if lesion.found:
+        lines += [f"Contour: {lesion.contour_rule}", f"Metabolic region: {lesion.metabolic_rule}"]
     if replaced:
-        text += f"\nAccept replaces {replaced.request.name}{', and its edits by hand' * replaced.edited}."
-    return text
+        lines.append(f"Accept replaces {replaced.request.name}{', and its edits by hand' * replaced.edited}.")
+    return "\n".join(lines)
 
 
 def region_lines(lesion: Lesion, region: str) -> str:
-    """Return the figures of one of the `REGIONS`, and the rule that gave it."""
+    """Return the figures of one of the `REGIONS`."""
     if lesion.uptake is None:
         return ""
-    figures, keys = asdict(lesion.uptake), REGIONS[region]
-    lines = [f"{column.label} {shown(figures[column.key])} {column.unit}" for column in _columns(lesion.unit, keys)]
-    return "\n".join([*lines, f"Rule: {figure_rules(lesion)[keys[0]]}"])
+    figures, columns = asdict(lesion.uptake), _columns(lesion.unit, REGIONS[region])
+    return "\n".join(f"{column.label} {shown(figures[column.key])} {column.unit}" for column in columns)
 
 
 def lesion_table(findings: Findings) -> TextTable:
@@ -106,9 +108,7 @@ class ResponseTexts:
 def response_texts(response: Response) -> ResponseTexts:
     unmet = [": ".join(row) for row in response_folder.condition_rows(response) if row[1] != "met"]
     sites = [response_folder.site_figures(site, response.follow_up) for site in response.sites]
-    site_rows = [
-        [site["name"], *(shown(site[key]) for key in ("baseline_sul_peak", "sul_peak", "max"))] for site in sites
-    ]
+    site_rows = [[shown(site[key]) for key in ("name", "baseline_sul_peak", "sul_peak", "max")] for site in sites]
     return ResponseTexts(
         response_folder.headline(response),
         "\n".join([*response.reasons, response_folder.deauville_line(response)]),

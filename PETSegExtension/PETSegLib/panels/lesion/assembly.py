@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from PETSegLib.logic.lesion.follower import Follower
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
 from PETSegLib.panels.export import ExportSection
 from PETSegLib.panels.lesion.contour import ContourSection
 from PETSegLib.panels.lesion.corrections import CorrectionsSection
 from PETSegLib.panels.lesion.find import FindSection
-from PETSegLib.panels.lesion.follower import Follower
 from PETSegLib.panels.lesion.lesions import LesionsSection
 from PETSegLib.panels.lesion.method import MethodSection
 from PETSegLib.panels.lesion.references import ReferencesSection
@@ -21,7 +21,7 @@ from PETSegLib.panels.suv import SuvSection
 
 def lesion_panel(layout: Any, logic: PETLesionSegmentationLogic) -> Panel:
     panel = Panel(layout, logic.state)
-    Follower(panel, logic)
+    panel.parts.append(Follower(logic, panel.watch))
     ScanSection(panel, logic)
     SuvSection(panel, lambda: logic.pet, logic.replace_pet)
     ContourSection(panel, logic)

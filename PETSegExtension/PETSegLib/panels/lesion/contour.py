@@ -4,7 +4,6 @@ import qt
 
 from PETSegLib.logic.lesion import texts
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
-from PETSegLib.mrml import markups
 from PETSegLib.panels.lesion.section import LesionSection, enable
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.picker import Picker
@@ -26,16 +25,16 @@ class ContourSection(LesionSection):
         self._status, self._flags = plain_label(), plain_label(warning=True)
         self._regions = {title: (qt.QGroupBox(title), plain_label()) for title in texts.REGIONS}
         for group, label in self._regions.values():
-            label.alignment = qt.Qt.AlignTop
+            label.wordWrap = False
             qt.QVBoxLayout(group).addWidget(label)
         self.row(*self._starters)
         self.row(self._segment, self._accept, self._discard)
-        self.form.addRow(self._status)
-        self.form.addRow(self._flags)
         self.row(*(group for group, _ in self._regions.values()))
+        self.row(self._status)
+        self.row(self._flags)
 
     def _draw(self) -> None:
-        markups.start_placing(self.logic.draft.new_box(self.logic.pet))
+        self.logic.draft.draw_box(self.logic.pet)
 
     def _ask_click(self) -> str:
         self._picker.ask(1, self.logic.click)
@@ -73,6 +72,6 @@ class ContourSection(LesionSection):
     def _prompt(self) -> str:
         if self.logic.pet is None:
             return "Choose the PET above."
-        if self.logic.draft.box and markups.is_placing(self.logic.draft.box):
+        if self.logic.draft.is_being_drawn:
             return "Click two opposite corners round the lesion."
         return "Draw a box round a lesion, or click on it."

@@ -5,7 +5,6 @@ from dataclasses import replace
 from petseg.base.box import Point
 from petseg.lesion.settings import PARAMETERS
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
-from PETSegLib.mrml import markups
 from PETSegLib.panels.lesion.section import LesionSection, enable
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.picker import Picker
@@ -43,11 +42,11 @@ class CorrectionsSection(LesionSection):
         return f"Looseness is {looseness:g}, on a scale from {_LOOSENESS.low:g} to {_LOOSENESS.high:g}."
 
     def _not_this(self) -> str:
-        markups.start_placing(self.logic.draft.add_not_this(self.logic.pet))
+        self.logic.draft.place_not_this(self.logic.pet)
         return "Click on the neighbour. Its point can be dragged afterwards."
 
     def _exclude(self) -> str:
-        markups.start_placing(self.logic.draft.add_exclusion(self.logic.pet))
+        self.logic.draft.draw_exclusion(self.logic.pet)
         return "Click two opposite corners of the region. Its handles resize it afterwards."
 
     def _ask_split(self) -> str:
@@ -62,7 +61,7 @@ class CorrectionsSection(LesionSection):
     def refresh(self) -> None:
         draft = self.logic.draft
         self._box.setCurrentNode(draft.box)
-        boxed = self.logic.pet and draft.box and markups.has_size(draft.box)
+        boxed = self.logic.pet and draft.is_drawn
         enable(self.logic.pet, self._box)
         enable(boxed, *self._marks, self._clear)
         enable(boxed and draft.settings.method in _LOOSENESS.methods, *self._nudges)

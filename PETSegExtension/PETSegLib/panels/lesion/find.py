@@ -4,11 +4,8 @@ import qt
 
 from petseg.lesion.settings import FIND_SUV
 from PETSegLib.logic.lesion import texts
-from PETSegLib.logic.lesion.display import CANDIDATE
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
 from PETSegLib.logic.lesion.search import Candidates
-from PETSegLib.mrml import markups
-from PETSegLib.mrml.overlay import Overlay
 from PETSegLib.panels.lesion.section import LesionSection, enable
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.progress import progress_dialog
@@ -20,7 +17,6 @@ _LEVELS = {"suv": f"SUV {FIND_SUV:g}", "liver": "1.5 × liver mean + 2 SD", "cho
 class FindSection(LesionSection):
     def __init__(self, panel: Panel, logic: PETLesionSegmentationLogic) -> None:
         super().__init__(panel, logic, "Find lesions")
-        self._overlay = Overlay("Candidates")
         self._candidates: Candidates = {}
         self._rule = self.choice("Above", "The uptake that a candidate must reach.", _LEVELS, lambda _: None)
         self._level = self.field("Level", "In the scan's own unit.", qt.QDoubleSpinBox())
@@ -37,7 +33,7 @@ class FindSection(LesionSection):
         )
         self._end = self.button("Clear list", "Forget the remaining candidates.", lambda: logic.search.end(logic.read))
         self.row(*self._starters)
-        self.form.addRow(self._table.widget)
+        self.row(self._table.widget)
         self.row(*self._verdicts, self._end)
 
     def _find(self) -> str:
@@ -55,9 +51,7 @@ class FindSection(LesionSection):
 
     def _review(self, row: int) -> None:
         if candidates := list(self.logic.search.candidates(self.logic.read).values()):
-            candidate = candidates[min(row, len(candidates) - 1)]
-            self.logic.review(candidate)
-            markups.jump_to(candidate.hottest_lps, self.logic.pet)
+            self.logic.review(candidates[min(row, len(candidates) - 1)])
 
     def _row_in_box(self) -> int:
         """The row of the candidate that the draft was opened on, or -1."""
@@ -96,12 +90,9 @@ class FindSection(LesionSection):
         if candidates is self._candidates:
             return
         self._candidates = candidates
-        self._overlay.show(
-            {str(number): (each.region, CANDIDATE) for number, each in candidates.items()}, self.logic.pet
-        )
-        self._table.show(
-            *(texts.candidate_table(candidates, self.logic.read.scan.unit) if candidates else texts.NO_TABLE)
-        )
+        self.logic.search.draw(candidates, self.logic.pet if candidates else None)
+        table = texts.candidate_table(candidates, self.logic.read.scan.unit) if candidates else texts.NO_TABLE
+        self._table.show(*table)
 
     def leave(self) -> None:
         self._show({})

@@ -4,7 +4,6 @@ import slicer.util
 
 from PETSegLib.logic.lesion import texts
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
-from PETSegLib.mrml import markups, views
 from PETSegLib.panels.lesion.section import LesionSection, enable
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.progress import progress_dialog
@@ -31,13 +30,13 @@ class LesionsSection(LesionSection):
         )
         self._undo = self.button("Undo", "", lambda: logic.read.lesions.undo())
         for widget in (self._table.widget, self._totals, self._flags):
-            self.form.addRow(widget)
+            self.row(widget)
         self.row(*self._for_selected, self._undo)
 
     def _go_to(self, row: int, *_: int) -> None:
         self._selected = self._ids[row] if 0 <= row < len(self._ids) else ""
         if lesion := self.logic.read.lesions.measured().get(self._selected):
-            markups.jump_to(lesion.shape.centroid_lps if lesion.shape else lesion.request.box.center, self.logic.pet)
+            self.logic.jump_to(lesion.shape.centroid_lps if lesion.shape else lesion.request.box.center)
 
     def _rename(self, row: int, _column: int) -> None:
         self._shown = None
@@ -52,7 +51,7 @@ class LesionsSection(LesionSection):
             self.logic.redo([self._selected], progress)
 
     def _edit(self) -> None:
-        views.aim_segment_editor(self.logic.read.lesions.segmentation, self._selected, self.logic.pet)
+        self.logic.aim_editor(self._selected)
         slicer.util.selectModule("SegmentEditor")
 
     def refresh(self) -> None:

@@ -23,7 +23,7 @@ class MethodSection(LesionSection):
         for index, method in enumerate(METHODS.values()):
             self._method.setItemData(index, method.help, qt.Qt.ToolTipRole)
         self._help = plain_label()
-        self.form.addRow(self._help)
+        self.row(self._help)
         self._sliders = {name: self._slider(name, parameter) for name, parameter in PARAMETERS.items()}
 
         low, high = (f"{100 * share:g}" for share in UNSURE_RANGE)

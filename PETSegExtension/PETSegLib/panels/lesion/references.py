@@ -1,11 +1,8 @@
 """The liver and blood-pool reference regions."""
 
-from functools import partial
-
 from petseg.base.box import Point
 from PETSegLib.logic.lesion import texts
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
-from PETSegLib.mrml import markups
 from PETSegLib.panels.lesion.section import LesionSection, enable
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.picker import Picker
@@ -22,16 +19,14 @@ class ReferencesSection(LesionSection):
         super().__init__(panel, logic, "Reference regions")
         self._picker = Picker(self, lambda: logic.pet)
         self._buttons = [
-            *(
-                self.button(f"Place {kind.replace('_', ' ')}", tip, partial(self._ask, kind))
-                for kind, tip in _WHERE.items()
-            ),
+            self.button("Place liver", _WHERE["liver"], lambda: self._ask("liver")),
+            self.button("Place blood pool", _WHERE["blood_pool"], lambda: self._ask("blood_pool")),
             self.button("Clear regions", "Remove both regions.", lambda: logic.read.clear_references()),
         ]
         self._table = Table("Click a row to go to its region.")
         self._table.widget.connect("cellClicked(int,int)", self.act(self._go_to))
         self.row(*self._buttons)
-        self.form.addRow(self._table.widget)
+        self.row(self._table.widget)
 
     def _ask(self, kind: str) -> str:
         def place(point: Point) -> None:
@@ -41,7 +36,7 @@ class ReferencesSection(LesionSection):
         return _WHERE[kind]
 
     def _go_to(self, row: int, _column: int) -> None:
-        markups.jump_to(list(self.logic.read.reference_centers.values())[row], self.logic.pet)
+        self.logic.jump_to(list(self.logic.read.reference_centers.values())[row])
 
     def refresh(self) -> None:
         enable(self.logic.pet, *self._buttons)

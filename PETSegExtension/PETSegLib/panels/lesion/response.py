@@ -4,12 +4,9 @@ from functools import partial
 
 from petseg.measures.percist import QUESTIONS
 from PETSegLib.logic.lesion import texts
-from PETSegLib.logic.lesion.display import SITE
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
 from PETSegLib.logic.lesion.response import Comparison
-from PETSegLib.mrml import markups
-from PETSegLib.mrml.overlay import Overlay
-from PETSegLib.mrml.transforms import Node
+from PETSegLib.logic.state import Node
 from PETSegLib.panels import dialogs
 from PETSegLib.panels.lesion.scan import VOLUME
 from PETSegLib.panels.lesion.section import LesionSection, enable
@@ -25,7 +22,7 @@ _SHORT_QUESTIONS = {"new_lesion": "New lesion", "other_progression": "Other prog
 class ResponseSection(LesionSection):
     def __init__(self, panel: Panel, logic: PETLesionSegmentationLogic) -> None:
         super().__init__(panel, logic, "Response")
-        self._comparison, self._overlay = Comparison(logic), Overlay("Baseline sites")
+        self._comparison = Comparison(logic)
         self._shown: object = None
         tip = "The earlier PET, with its lesions and liver region. The PET chosen under Scan is the follow-up."
         self._baseline = self.node_choice("Baseline PET", tip, VOLUME, self._choose)
@@ -33,7 +30,7 @@ class ResponseSection(LesionSection):
         self._headline.styleSheet = "font-weight: bold"
         self._questions, self._flags = plain_label(warning=True), plain_label(warning=True)
         for label in (self._headline, self._reasons, self._questions):
-            self.form.addRow(label)
+            self.row(label)
         options = {text: text for text in _ANSWERS}
         self._answers = {
             name: self.choice(_SHORT_QUESTIONS[name], question, options, partial(self._answer, name))
@@ -42,7 +39,7 @@ class ResponseSection(LesionSection):
         self._changes, self._sites = Table(), Table("The baseline's sites on the follow-up. Click a row to go there.")
         self._sites.widget.connect("cellClicked(int,int)", self.act(self._go_to))
         for widget in (self._changes.widget, self._sites.widget, self._flags):
-            self.form.addRow(widget)
+            self.row(widget)
         self._save = self.button("Save response…", "Write its report and figures to a folder.", self._save_response)
         self.row(self._save)
 
@@ -59,13 +56,13 @@ class ResponseSection(LesionSection):
         site = self._comparison.response().sites[row]
         if not site.region.voxels.any():
             return "The follow-up does not cover that site."
-        markups.jump_to(tuple(site.region.points_lps().mean(axis=0)), self.logic.pet)
+        self.logic.jump_to(tuple(site.region.points_lps().mean(axis=0)))
         return None
 
     def _save_response(self) -> str:
         folder = dialogs.ask_result_folder("Folder for the response", Comparison.FILES)
-        with progress_dialog("Saving"):
-            report = self._comparison.save(folder, overwrite=True)
+        with progress_dialog("Saving") as progress:
+            report = self._comparison.save(folder, overwrite=True, progress=progress)
         dialogs.open_outside(report)
         return f"Saved in {folder}."
 
@@ -84,8 +81,7 @@ class ResponseSection(LesionSection):
             self._show(texts.response_texts(response))
             for name, combo in self._answers.items():
                 select(combo, next(text for text, said in _ANSWERS.items() if said is getattr(response.word, name)))
-            sites = {str(row): (site.region, SITE) for row, site in enumerate(response.sites)}
-            self._overlay.show(sites, self.logic.pet)
+            self._comparison.draw_sites(response)
 
     def _show(self, said: texts.ResponseTexts) -> None:
         show_text(self._headline, said.headline)
@@ -97,5 +93,5 @@ class ResponseSection(LesionSection):
 
     def leave(self) -> None:
         self._shown = None
-        self._overlay.clear()
+        self._comparison.draw_sites(None)
         self._show(texts.ResponseTexts())

@@ -5,7 +5,6 @@ import qt
 from petseg.base.errors import InputError
 from PETSegLib.logic.lesion import results
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
-from PETSegLib.mrml import markups
 from PETSegLib.panels import dialogs
 from PETSegLib.panels.lesion.section import LesionSection, enable
 from PETSegLib.panels.panel import Panel
@@ -40,8 +39,10 @@ class ResultsSection(LesionSection):
 
     def _save_result(self) -> str:
         folder = dialogs.ask_result_folder("Folder for the result", results.RESULT_FILES)
-        with progress_dialog("Saving"):
-            results.save_result(self.logic.read, folder, overwrite=True, identify=self._identify.checked)
+        with progress_dialog("Saving") as progress:
+            results.save_result(
+                self.logic.read, folder, overwrite=True, identify=self._identify.checked, progress=progress
+            )
         return f"Saved in {folder}.{self._unaccepted()}"
 
     def _save_boxes(self) -> str:
@@ -57,7 +58,7 @@ class ResultsSection(LesionSection):
         with progress_dialog("Opening") as progress:
             findings = results.open_result(self.logic, folder, progress)
         if findings.answers:
-            markups.jump_to(findings.answers[0].request.box.center, self.logic.pet)
+            self.logic.jump_to(findings.answers[0].request.box.center)
         empty = len(findings.answers) - len(findings.lesions)
         return f"Lesions opened: {len(findings.lesions)}." + (f" Boxes that held none: {empty}." if empty else "")
 

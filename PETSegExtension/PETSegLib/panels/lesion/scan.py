@@ -3,7 +3,7 @@
 from petseg.base import units
 from PETSegLib.logic.lesion import texts
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
-from PETSegLib.mrml.transforms import Node, to_world
+from PETSegLib.logic.state import Node
 from PETSegLib.panels.lesion.section import LesionSection, enable
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.progress import progress_dialog
@@ -20,7 +20,7 @@ class ScanSection(LesionSection):
         )
         self._ct = self.node_choice("Fuse on CT", "Optional, and only for viewing.", VOLUME, logic.set_ct)
         self._flags = plain_label(warning=True)
-        self.form.addRow(self._flags)
+        self.row(self._flags)
 
     def _choose(self, node: Node | None) -> None:
         with progress_dialog("Preparing the PET") as progress:
@@ -32,7 +32,6 @@ class ScanSection(LesionSection):
         self._ct.setCurrentNode(self.logic.ct)
         enable(self.logic.pet, self._ct)
         if self.logic.pet:
-            to_world(self.logic.pet)  # Refuses a non-linear transform now, before any box is drawn.
             scan = self.logic.read.scan
             unknown = "The unit of this volume is not known, so its figures are not SUVs."
             show_text(self._flags, texts.flag_lines(scan.flags) or (unknown if scan.unit == units.UNKNOWN else ""))

@@ -20,7 +20,7 @@ class SideBySideSection(LesionSection):
         self._table.widget.connect("cellClicked(int,int)", self.act(self._use))
         self._compared: tuple | None = None
         self.row(self._compare)
-        self.form.addRow(self._table.widget)
+        self.row(self._table.widget)
 
     def _subject(self) -> tuple | None:
         """All that the table depends on, which is everything but the chosen method."""

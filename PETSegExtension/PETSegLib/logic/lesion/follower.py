@@ -6,12 +6,13 @@ import slicer
 import vtk
 
 from petseg.base.errors import InputError
+from PETSegLib.logic.clicks import Watch
 from PETSegLib.logic.lesion import display
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
 from PETSegLib.logic.memo import Memo
+from PETSegLib.mrml import markups
 from PETSegLib.mrml.overlay import Overlay
 from PETSegLib.mrml.transforms import Node
-from PETSegLib.panels.panel import Panel
 
 _EVENTS = (
     vtk.vtkCommand.ModifiedEvent,
@@ -31,19 +32,18 @@ _EVENTS = (
 class Follower:
     """It passes over refusals in silence: the sections meet the same ones, and show them."""
 
-    def __init__(self, panel: Panel, logic: PETLesionSegmentationLogic) -> None:
-        self._panel, self._logic = panel, logic
+    def __init__(self, logic: PETLesionSegmentationLogic, watch: Watch) -> None:
+        self._logic, self._watch = logic, watch
         self._preview, self._accepted = Overlay("Preview"), Overlay("Metabolic and reference regions")
         self._references: Memo[display.Regions] = Memo()
         self._watched = 0
-        panel.parts.append(self)
 
     def update(self) -> None:
         logic, pet = self._logic, None
         preview, accepted = display.Regions(), display.Regions()
         with suppress(InputError):
             pet = logic.pet
-            self._watch()
+            self._watch_inputs()
         with suppress(InputError):
             if pet and not logic.is_slow():
                 chain, unsure = (logic.state.get(key, False) for key in ("show_chain", "show_unsure"))
@@ -56,15 +56,16 @@ class Follower:
         self._preview.show(preview, pet)
         self._accepted.show(accepted, pet)
 
-    def _watch(self) -> None:
+    def _watch_inputs(self) -> None:
         logic = self._logic
         nodes: list[Node] = [logic.draft.box, *logic.draft.corrections]
         if logic.pet:
             segmentation = logic.read.lesions.segmentation
             nodes += [logic.pet, logic.read.state.node, segmentation, segmentation and segmentation.GetDisplayNode()]
         for index in range(max(self._watched, len(nodes))):
-            self._panel.watch(f"lesion {index}", nodes[index] if index < len(nodes) else None, _EVENTS)
+            self._watch(f"lesion {index}", nodes[index] if index < len(nodes) else None, _EVENTS)
         self._watched = len(nodes)
+        self._watch("mouse", markups.mouse(), [markups.mouse().InteractionModeChangedEvent])
 
     def leave(self) -> None:
         """Other modules, such as Segment Editor, then see only the user's own data."""
