@@ -20,6 +20,7 @@ _CORE_ML = 20  # The depths of an atrium and a ventricle, out of reach of the sc
 _WALL_ML, _WALL_REACH_MM = 60, 14  # Half of the left ventricle's wall, which is about 10 mm thick.
 _NORMAL_HEART_ML = 600  # In a smaller mask, those volumes shrink in proportion.
 _WORST_MISFIT = 0.15
+_LEAST_SHARE_OF_HEART = 0.05  # Each side of the heart, and the wall, is a sixth to a third of it.
 _LEAST_LIKENESS_GAP = 0.1  # Two ventricles' curves differ by more than this share of their size.
 _DOUBTFUL = Flag(
     "doubtful_separation",
@@ -51,7 +52,7 @@ class _Voxels:
         # Counting noise has a variance of activity over duration. The floor keeps empty frames from ruling the fit.
         self.weights = np.sqrt(duration_s / (level + 0.1 * level.max()) / level.max())
         smooth = ndimage.gaussian_filter(frames.voxels, (0, *(_SMOOTHING_MM / self.grid.spacing_mm)))
-        self.smooth = smooth[:, mask].T * self.weights
+        self.smooth = smooth[:, mask].T.astype(float)
 
     def image(self, values: np.ndarray) -> np.ndarray:
         image = np.zeros(self.mask.shape, np.float32)
@@ -64,12 +65,14 @@ class _Voxels:
 
     def core_curve(self, factor: np.ndarray, among: np.ndarray) -> np.ndarray:
         """Return the mean curve in a factor's depths. Its highest voxels would be those that noise has raised."""
-        region = self.image(factor > factor[self.strongest(factor, among, _CORE_ML)].mean() / 2)
+        top, peaks = self.strongest(factor, among, _CORE_ML), self.smooth.max(axis=1)
+        # Under stress the wall's curve resembles the ventricle's, but it peaks at little over half the height.
+        region = self.image((factor > factor[top].mean() / 2) & (peaks > 0.7 * peaks[top].mean()))
         depth = ndimage.gaussian_filter(region, _DEPTH_SCALE_MM / self.grid.spacing_mm, mode="constant")[self.mask]
         return self.raw[self.strongest(depth, among, _CORE_ML)].mean(axis=0)
 
     def amounts(self, curves: np.ndarray) -> np.ndarray:
-        return np.linalg.lstsq((curves * self.weights).T, self.smooth.T)[0]
+        return np.linalg.lstsq((curves * self.weights).T, (self.smooth * self.weights).T)[0]
 
 
 def separate(frames: Frames, heart: np.ndarray, mask: np.ndarray, count: int) -> Components:
@@ -77,7 +80,7 @@ def separate(frames: Frames, heart: np.ndarray, mask: np.ndarray, count: int) ->
     start_s, duration_s = frames.start_s, frames.duration_s
     assert start_s is not None and duration_s is not None
     voxels, inner = _Voxels(frames, heart, mask, duration_s), heart[mask]
-    factors = factor_images(voxels.smooth, count)
+    factors = factor_images(voxels.smooth, voxels.weights, count)
     blood = np.array([voxels.core_curve(factor, inner) for factor in factors[:2]])
     crests = (blood - blood.max(axis=1, keepdims=True) / 2).clip(0) * duration_s
     if crests[0] @ start_s * crests[1].sum() > crests[1] @ start_s * crests[0].sum():
@@ -85,7 +88,7 @@ def separate(frames: Frames, heart: np.ndarray, mask: np.ndarray, count: int) ->
 
     # What blood cannot explain is tissue, and the tissue that lines the left ventricle is myocardium.
     amounts = voxels.amounts(blood)
-    beyond_blood = voxels.smooth - amounts.T @ (blood * voxels.weights)
+    beyond_blood = (voxels.smooth - amounts.T @ blood) * voxels.weights
     cavity = voxels.image(amounts[1]) > min(0.7, 0.9 * amounts[1, inner].max())
     lining = inner & (ndimage.distance_transform_edt(~cavity, frames.grid.spacing_mm)[mask] < _WALL_REACH_MM)
     if not lining.any():
@@ -99,6 +102,7 @@ def separate(frames: Frames, heart: np.ndarray, mask: np.ndarray, count: int) ->
     shares = non_negative_shares(voxels.raw * voxels.weights, curves * voxels.weights).T
     is_bolus = (blood.max(axis=1) > 2 * blood[:, -1]).all()
     distinct = np.linalg.norm(np.diff(blood / (np.linalg.norm(blood, axis=1)[:, None] + 1e-300), axis=0))
-    sound = scale and misfit < _WORST_MISFIT and is_bolus and distinct > _LEAST_LIKENESS_GAP
+    fills_heart = ((shares[:3, inner] > 0.5).mean(axis=1) > _LEAST_SHARE_OF_HEART).all()
+    sound = scale and fills_heart and misfit < _WORST_MISFIT and is_bolus and distinct > _LEAST_LIKENESS_GAP
     names = (*CARDIAC, *(f"other {number}" for number in range(1, len(others) + 1)))
     return Components(names, curves, np.array([voxels.image(share) for share in shares]), () if sound else (_DOUBTFUL,))

@@ -5,16 +5,13 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from petseg.base.errors import InputError
-
 _PUREST_SHARE = 0.005
 _MAX_ITERATIONS = 200
 _BLOOD_FACTORS = 2
 
 
-def require_scikit_learn() -> None:
-    if not find_spec("sklearn"):
-        raise InputError("Separating a dynamic scan needs scikit-learn; install it with: pip install scikit-learn")
+def has_scikit_learn() -> bool:
+    return find_spec("sklearn") is not None
 
 
 def purest_curves(voxels: np.ndarray, count: int) -> np.ndarray:
@@ -52,7 +49,8 @@ def non_negative_shares(voxels: np.ndarray, curves: np.ndarray) -> np.ndarray:
     return _factorised(voxels, curves, None)
 
 
-def factor_images(voxels: np.ndarray, count: int) -> np.ndarray:
+def factor_images(voxels: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
     """Return how strong each factor is in each voxel, one row for each factor. The two blood factors come first."""
-    curves = purest_curves(voxels, count)
-    return _factorised(voxels, curves, non_negative_shares(voxels, curves)).T
+    # Corners are sought unweighted: weights play down the bolus, and a stressed wall would then outrank blood.
+    weighted, curves = voxels * weights, purest_curves(voxels, count) * weights
+    return _factorised(weighted, curves, non_negative_shares(weighted, curves)).T

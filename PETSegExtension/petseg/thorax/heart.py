@@ -48,6 +48,7 @@ class Heart:
     scan: Volume
     calibration: Calibration
     flags: tuple[Flag, ...]
+    edited: bool = False
 
 
 def extract_heart(scan: Volume, method: str, manual_start: Ellipsoid | None, progress: Progress) -> Heart:

@@ -24,7 +24,7 @@ def edge_strength(filtered: np.ndarray, tissues: np.ndarray, spacing_mm: np.ndar
 def start_from_lungs(lungs: np.ndarray, midline: int, grid: Grid) -> Ellipsoid:
     """Return the ellipsoid at the widest gap between the lungs, level with and in front of their centre of mass.
 
-    The paper gives no semi-axes. Ours are half that gap, the distance to the lungs' front, and the mean of the two.
+    The paper gives no semi-axes. Ours are half that gap, a quarter of the lungs' depth, and the mean of the two.
     """
     refusal = InputError("The paper's method found no pair of lungs in this image; use the method auto.")
     if not lungs.any():
@@ -35,6 +35,6 @@ def start_from_lungs(lungs: np.ndarray, midline: int, grid: Grid) -> Ellipsoid:
         raise refusal
     j = int(np.nanargmax(right + left))
     across = (right + left)[j] / 2 * grid.spacing_mm[2]
-    along = (j - lungs[k].any(axis=1).argmax()) * grid.spacing_mm[1]
+    along = np.ptp(np.nonzero(lungs[k])[0]) / 4 * grid.spacing_mm[1]
     semi_axes = np.maximum([across, along, (across + along) / 2], _SHORTEST_SEMI_AXIS_MM)
     return Ellipsoid(Box(as_point(grid.lps_of((k, j, midline + (left - right)[j] / 2))), as_point(2 * semi_axes)))

@@ -15,7 +15,7 @@ from petseg.base.resampling import carry_mask, clipped
 from petseg.base.source import Source
 from petseg.base.volume import Frames, Volume
 from petseg.dynamic.cardiac import Components, separate
-from petseg.dynamic.factors import require_scikit_learn
+from petseg.dynamic.factors import has_scikit_learn
 from petseg.dynamic.settings import DynamicSettings
 from petseg.files.frame_times import with_checked_times, with_sidecar, with_typed_times
 from petseg.files.images import is_image_file
@@ -81,7 +81,7 @@ def read_dynamic(
     progress: Progress = no_progress,
     **options: Any,
 ) -> Frames:
-    """Read a dynamic scan with its times from DICOM or a BIDS sidecar. Typed ones, such as "14x5, 3x10", replace them."""
+    """Read a dynamic scan with the times in its DICOM or BIDS sidecar, or with typed ones such as "14x5, 3x10"."""
     frames = read_frames(path, progress=progress, **options)
     if is_image_file(Path(path)):
         frames = with_sidecar(frames, Path(path))
@@ -122,7 +122,8 @@ def analyse_dynamic(
         Vouches that the two share their coordinates although their frames of reference differ.
     """
     settings = settings or DynamicSettings()
-    require_scikit_learn()
+    if not has_scikit_learn():
+        raise InputError("Separating a dynamic scan needs scikit-learn; install it with: pip install scikit-learn")
     if len(frames.voxels) < MIN_FRAMES:
         raise InputError(f"A dynamic scan of at least {MIN_FRAMES} frames is needed; this has {len(frames.voxels)}.")
     refuse_past(MAX_FRAMES, len(frames.voxels), "The scan", "frames")

@@ -31,8 +31,8 @@ def curve_rows(result: Dynamic) -> list[dict[str, object]]:
     start_s, duration_s = result.times_s
     columns = {"frame_start_s": start_s, "frame_duration_s": duration_s}
     columns |= {name.replace(" ", "_"): curve for name, curve in result.curves.items()}
-    facts = {"unit": result.frames.unit, "decay": result.decay_state}
-    return [{name: float(f"{each[n]:.7g}") for name, each in columns.items()} | facts for n in range(len(start_s))]
+    facts: dict[str, object] = {"unit": result.frames.unit, "decay": result.decay_state}
+    return [{**{name: float(f"{each[n]:.7g}") for name, each in columns.items()}, **facts} for n in range(len(start_s))]
 
 
 def value_title(result: Dynamic) -> str:

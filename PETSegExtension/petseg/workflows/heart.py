@@ -1,6 +1,6 @@
 """From a transmission scan or a CT to a heart, and from a heart to its result folder."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from PIL import Image
 from petseg.base.block import Block
 from petseg.base.box import Box
 from petseg.base.errors import InputError
+from petseg.base.mask_surface import surface_of
 from petseg.base.progress import Progress, no_progress
 from petseg.base.volume import Volume
 from petseg.files.images import write_image
@@ -47,6 +48,17 @@ def segment_heart(
     return extract_heart(volume, method, Ellipsoid(start) if start else None, progress)
 
 
+def with_mask(heart: Heart, mask: Block) -> Heart:
+    """Return the heart with a mask that may have been edited by hand, on the same grid."""
+    if np.array_equal(mask.full(), heart.mask.voxels):
+        return heart
+    if not mask.voxels.any():
+        raise InputError("The heart's mask is empty.")
+    return replace(
+        heart, mask=heart.scan.like(mask.full()), surface=surface_of(mask), volume_ml=mask.volume_ml, edited=True
+    )
+
+
 def heart_document(heart: Heart) -> dict[str, Any]:
     """Return the content of `result.json`."""
     lung_voxels = np.count_nonzero(heart.tissues.voxels == np.uint8(Tissue.LUNG))
@@ -56,6 +68,7 @@ def heart_document(heart: Heart) -> dict[str, Any]:
         heart.scan.source,
         heart.flags,
         method=heart.method,
+        edited=heart.edited,
         start=asdict(heart.start.box) | {"manual": heart.start_is_manual},
         heart={"volume_ml": heart.volume_ml, "centroid": _heart_block(heart).points_lps().mean(axis=0)},
         lungs={"volume_ml": lung_voxels * heart.scan.grid.voxel_ml},
@@ -82,7 +95,10 @@ def heart_overlay(heart: Heart) -> Image.Image:
     outlines = [Outline(lungs, BLUE, "Lungs"), Outline(_heart_block(heart), RED, "Heart")]
     shown = part.like(heart.calibration.per_cm(part.voxels))
     views = three_planes(shown, outlines, center, _FIELD_MM, (0, 1.3 * heart.soft_tissue_per_cm), pixels=400)
-    lines = [f"Heart {heart.volume_ml:.0f} ml, method {heart.method}", *(flag.message for flag in heart.flags)]
+    lines = [
+        f"Heart {heart.volume_ml:.0f} ml, method {heart.method}" + ", edited by hand" * heart.edited,
+        *(flag.message for flag in heart.flags),
+    ]
     return captioned(views, lines, outlines)
 
 

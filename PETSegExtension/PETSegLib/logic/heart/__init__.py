@@ -1,0 +1,1 @@
+"""The heart module without its panel."""

@@ -1,0 +1,148 @@
+"""The dynamic scan's separation, and its volumes, table and plot in the scene."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import slicer
+import slicer.util
+
+from petseg.base.errors import InputError
+from petseg.base.progress import Progress, no_progress
+from petseg.base.reading_options import ReadingOptions
+from petseg.base.volume import Frames, Volume
+from petseg.dynamic.factors import has_scikit_learn
+from petseg.dynamic.settings import DynamicSettings
+from petseg.files.frame_times import with_sidecar, with_typed_times
+from petseg.files.images import is_image_file
+from petseg.reports.curves import curve_colour
+from petseg.workflows.dynamic import Dynamic, analyse_dynamic, read_dynamic
+from petseg.workflows.dynamic_folder import DYNAMIC_FILES, save_dynamic, value_title
+from petseg.workflows.dynamic_loaded import checked_frames, stacked_frames
+from petseg.workflows.reading import converted
+from PETSegLib.logic.heart.shown import ShownHeart
+from PETSegLib.logic.scans import scan_of
+from PETSegLib.logic.state import State
+from PETSegLib.logic.wording import without_options
+from PETSegLib.mrml import dicom, plots, segments, sequences, tables
+from PETSegLib.mrml.transforms import Node, between
+from PETSegLib.mrml.views import show_pet
+from PETSegLib.mrml.volumes import add_volume, volume_of
+
+_MIDDLE = "Middle of frame"
+_MASK_COLOR = (0.9, 0.63, 0.0)
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user has set. `path` is a 4D image or a DICOM folder, and serves where no sequence is chosen."""
+
+    path: str = ""
+    durations: str = ""
+    starts: str = ""
+    unit: str = ""
+    decay_corrected: bool | None = None
+    same_frame: bool = False
+    components: int = DynamicSettings.components
+    margin_mm: float = DynamicSettings.margin_mm
+
+
+def frames_of(sequence: Node, progress: Progress = no_progress) -> Frames:
+    """Return a sequence with the times in its DICOM files or sidecar. Its index values are never taken as times."""
+    nodes = sequences.frame_nodes(sequence)
+    volumes = [volume_of(node) for node in nodes]
+    if files := dicom.series_files(nodes[0]):
+        return checked_frames(volumes, [dicom.instance_uids(node) for node in nodes], files, progress)
+    path = Path((sequence.GetStorageNode() and sequence.GetStorageNode().GetFileName()) or "")
+    return with_sidecar(stacked_frames(volumes), path) if is_image_file(path) else stacked_frames(volumes)
+
+
+class Curves:
+    files = DYNAMIC_FILES
+    is_installed = staticmethod(has_scikit_learn)
+
+    def __init__(self, state: State, heart: ShownHeart) -> None:
+        self._state, self._heart = state, heart
+
+    @property
+    def sequence(self) -> Node | None:
+        return self._state.reference("sequence")
+
+    @property
+    def choices(self) -> Choices:
+        return Choices(**self._state.get("dynamic", {}))
+
+    @property
+    def table(self) -> Node | None:
+        return self._state.reference("curves_table")
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user must know about the curves that are shown."""
+        return self._state.get("curves_notes", []) if self.table else []
+
+    def choose_scan(self, sequence: Node | None = None, path: str | Path = "") -> None:
+        """Choose the emission scan. What was typed or vouched for the last one is forgotten."""
+        if (sequence, str(path)) != (self.sequence, self.choices.path):
+            self._state.set_reference("sequence", sequence)
+            self.change(path=str(path), durations="", starts="", unit="", decay_corrected=None, same_frame=False)
+            self.release()
+
+    def change(self, **fields: Any) -> None:
+        """Set fields of `Choices`."""
+        self._state.set("dynamic", asdict(replace(self.choices, **fields)))
+
+    def separate(self, progress: Progress = no_progress) -> Dynamic:
+        """Separate the chosen scan within the heart as it now stands, and show the result."""
+        choices, scan, heart = self.choices, self._state.reference("scan"), self._heart.mask()
+        if not (self.sequence or choices.path):
+            raise InputError("Choose the dynamic scan first.")
+        if not heart.voxels.any():
+            raise InputError("The heart's segment is empty.")
+        frames = frames_of(self.sequence, progress) if self.sequence else read_dynamic(choices.path, progress=progress)
+        frames = with_typed_times(frames, choices.durations, choices.starts, choices.decay_corrected)
+        frames = converted(frames, ReadingOptions(unit=choices.unit.strip() or None))
+        space = self.sequence and sequences.proxy_of(self.sequence)
+        matrix = between(scan, space)
+        mask = Volume(heart.voxels, heart.own_grid.transformed(matrix), source=scan_of(scan).source)
+        registered = choices.same_frame or not np.allclose(matrix, np.eye(4))
+        settings = DynamicSettings(choices.components, choices.margin_mm)
+        result = analyse_dynamic(frames, mask, settings, same_frame=registered, progress=progress)
+        self._show(result, space)
+        return result
+
+    def save(self, folder: Path, *, overwrite: bool = False, progress: Progress = no_progress) -> None:
+        """Separate anew, so that files and views agree, and write the folder that `petseg dynamic` writes."""
+        save_dynamic(self.separate(progress), folder, overwrite=overwrite, progress=progress)
+
+    def release(self) -> None:
+        """Leave the last result in the scene, as no longer the module's."""
+        for node in self._state.references("curves_nodes"):
+            if node.IsA("vtkMRMLSegmentationNode"):
+                node.SetDisplayVisibility(False)
+        for role in ("curves_table", "curves_nodes"):
+            self._state.node.RemoveNodeReferenceIDs(role)
+
+    def _show(self, result: Dynamic, space: Node | None) -> None:
+        for role in ("curves_nodes", "curves_table"):
+            self._state.remove(role)
+        summed = add_volume(result.summed(), "Summed frames", space)
+        mask = segments.add_segmentation("Dynamic mask", summed)
+        mask.GetDisplayNode().SetVisibility2DFill(False)
+        segments.write_segment(mask, segments.add_segment(mask, "Heart with margin", _MASK_COLOR), result.mask, summed)
+        images = [add_volume(image, name.capitalize(), space) for name, image in result.component_images().items()]
+
+        start_s, duration_s = result.times_s
+        times = {"Frame start": start_s, "Frame duration": duration_s, _MIDDLE: start_s + duration_s / 2}
+        table = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLTableNode", f"Heart curves, decay {result.decay_state}")
+        units = dict.fromkeys(times, "s") | dict.fromkeys(result.curves, result.frames.unit)
+        tables.write_table(table, times | result.curves, units)
+        colors = {name: [part / 255 for part in curve_colour(number)] for number, name in enumerate(result.curves)}
+        plot = plots.show_plot(table, _MIDDLE, colors, f"{_MIDDLE} (s)", value_title(result))
+
+        for node in (summed, mask, *images, *plot):
+            self._state.add_reference("curves_nodes", node)
+        self._state.set_reference("curves_table", table)
+        self._state.set("curves_notes", [without_options(flag.message) for flag in result.flags])
+        show_pet(summed, None, fit=False)

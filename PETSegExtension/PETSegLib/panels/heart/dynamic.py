@@ -1,0 +1,109 @@
+"""Masking a dynamic scan with the heart, and separating it into curves."""
+
+import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from subprocess import CalledProcessError
+
+import ctk
+import qt
+
+from petseg.base.errors import InputError
+from petseg.base.progress import Progress
+from petseg.dynamic.settings import COMPONENT_RANGE, COMPONENTS_HELP, MARGIN_HELP, MARGIN_RANGE_MM
+from PETSegLib.logic.heart.module import PETHeartExtractionLogic
+from PETSegLib.logic.wording import without_options
+from PETSegLib.panels import dialogs
+from PETSegLib.panels.panel import Panel
+from PETSegLib.panels.progress import progress_dialog
+from PETSegLib.panels.section import Section, Widget, plain_label, select, show_text
+
+_DECAY = {"As the scan says": None, "Corrected": True, "Not corrected": False}
+
+
+def _install_scikit_learn() -> None:
+    """Let Slicer ask for consent and install it."""
+    from slicer.packaging import pip_ensure
+
+    try:
+        pip_ensure("scikit-learn>=1.5", requester="PET Heart Extraction")
+    except (RuntimeError, CalledProcessError) as error:
+        raise InputError("Separating a dynamic scan needs scikit-learn, which was not installed.") from error
+    importlib.invalidate_caches()
+
+
+class DynamicSection(Section):
+    def __init__(self, panel: Panel, logic: PETHeartExtractionLogic) -> None:
+        super().__init__(panel, "Dynamic scan")
+        self._logic, curves = logic, logic.curves
+        tip = "The emission scan, loaded as a volume sequence."
+        self._sequence = self.node_choice("Sequence", tip, "vtkMRMLSequenceNode", curves.choose_scan)
+        tip = "A 4D NIfTI or NRRD file, or any one file or the folder of a dynamic DICOM series."
+        self._path = self.field("Or a file", tip, ctk.ctkPathLineEdit())
+        self._path.connect("currentPathChanged(QString)", self.act(lambda path: curves.choose_scan(path=path)))
+        self._lines: dict[str, Widget] = {}
+        tip = "In seconds. What you type replaces the scan's own times."
+        self._line("Frame durations", tip, "durations", "from the scan, or as 14x5, 3x10")
+        self._line("Frame starts", tip, "starts", "only if there are gaps")
+        self._line("Unit", "For a scan that states none. Nothing is converted.", "unit", "from the scan, or as Bq/ml")
+        tip = "Whether the values are corrected for decay. This is recorded with the curves; nothing is converted."
+        options = {text: text for text in _DECAY}
+        self._decay = self.choice("Decay", tip, options, lambda key: curves.change(decay_corrected=_DECAY[key]))
+        self._margin = self.field("Mask margin", MARGIN_HELP, qt.QDoubleSpinBox())
+        self._margin.setRange(*MARGIN_RANGE_MM)
+        self._margin.decimals, self._margin.suffix, self._margin.keyboardTracking = 1, " mm", False
+        self._components = self.field("Components", COMPONENTS_HELP, qt.QSpinBox())
+        self._components.setRange(*COMPONENT_RANGE)
+        self._margin.connect("valueChanged(double)", self.act(lambda value: curves.change(margin_mm=value)))
+        self._components.connect("valueChanged(int)", self.act(lambda value: curves.change(components=value)))
+        tip = "Confirms that the two scans lie together as the views show, though their frames of reference differ."
+        self._aligned = self.check_box("The two scans are aligned", tip, lambda on: curves.change(same_frame=on))
+        self.row(self._aligned)
+        self._buttons = (
+            self.button("Separate", "Show the mask on the summed frames, the components and a plot.", self._separate),
+            self.button("Save curves…", "A folder with the masked frames, components, CSV and plot.", self._save),
+        )
+        self.row(*self._buttons)
+        self._notes = plain_label(warning=True)
+        self.row(self._notes)
+
+    def _line(self, label: str, tip: str, field: str, hint: str) -> None:
+        line = self._lines[field] = self.field(label, tip, qt.QLineEdit())
+        line.placeholderText = hint
+        line.connect("textEdited(QString)", self.act(lambda text: self._logic.curves.change(**{field: text})))
+
+    @contextmanager
+    def _working(self) -> Iterator[Progress]:
+        if not self._logic.curves.is_installed():
+            _install_scikit_learn()
+        try:
+            with progress_dialog("Separating the dynamic scan") as progress:
+                yield progress
+        except InputError as refusal:
+            raise InputError(without_options(str(refusal))) from refusal
+
+    def _separate(self) -> str:
+        with self._working() as progress:
+            self._logic.curves.separate(progress)
+        return "The slice views show the mask on the summed frames, and the plot view the curves."
+
+    def _save(self) -> str:
+        folder = dialogs.ask_result_folder("Folder for the curves", self._logic.curves.files)
+        with self._working() as progress:
+            self._logic.curves.save(folder, overwrite=True, progress=progress)
+        return f"Saved in {folder}."
+
+    def refresh(self) -> None:
+        curves, choices = self._logic.curves, self._logic.curves.choices
+        self._sequence.setCurrentNode(curves.sequence)
+        if self._path.currentPath != choices.path:
+            self._path.currentPath = choices.path
+        for field, line in self._lines.items():
+            if line.text != (text := getattr(choices, field)):  # Setting it would move the cursor.
+                line.text = text
+        select(self._decay, next(text for text, state in _DECAY.items() if state is choices.decay_corrected))
+        self._margin.value, self._components.value = choices.margin_mm, choices.components
+        self._aligned.checked = choices.same_frame
+        for button in self._buttons:
+            button.enabled = bool(self._logic.heart.segmentation and (curves.sequence or choices.path))
+        show_text(self._notes, "\n".join(curves.notes))

@@ -1,0 +1,175 @@
+"""The default method, on varied bodies and on the benchmark."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+
+from petseg import Box, Grid, InputError, Volume, read_volume, segment_heart
+from petseg.phantoms.lesion import ellipsoid, lesion_phantom
+from petseg.phantoms.thorax import thorax_phantom
+from petseg.phantoms.thorax_anatomy import Organ
+from scans import dice, storages, stored_as
+from thoraxes import WHOLE_BODY_GRID, as_hu, benchmark_case, covered, phantom, resampled, slab
+
+
+def codes(heart):
+    return [flag.code for flag in heart.flags]
+
+
+@settings(max_examples=12)
+@given(st.integers(0, 10**6), st.floats(0.015, 0.05), st.floats(0, 0.15), st.floats(6, 10))
+def test_any_adult_gives_a_heart_with_little_liver_and_no_lung(seed, lung_per_cm, noise, fwhm_mm):
+    body = thorax_phantom(seed, lung_per_cm=lung_per_cm, noise=noise, fwhm_mm=fwhm_mm)
+    heart, grid = segment_heart(body.image), body.image.grid
+    mask = heart.mask.voxels > 0
+    assert dice(mask, body.heart) > 0.78
+    assert covered(mask, body.heart, grid) > 0.98
+    assert dice(heart.tissues.voxels == 2, body.lungs) > 0.95
+    assert (mask & body.liver).sum() < 0.12 * mask.sum()
+    assert (mask & body.lungs).sum() < 0.03 * mask.sum()
+    assert heart.lung_per_cm == pytest.approx(lung_per_cm, abs=0.003)
+
+
+def test_the_benchmark(shared):
+    scores = []
+    for name in (f"{subject}_{number}" for subject in ("breast", "chest") for number in range(6)):
+        image, true_heart, true_lungs = benchmark_case(shared, name)
+        heart = segment_heart(image)
+        mask, lungs = heart.mask.voxels, heart.tissues.voxels == 2
+        scores.append((dice(mask, true_heart), covered(mask, true_heart, image.grid), dice(lungs, true_lungs)))
+    assert (np.mean(scores, axis=0) >= (0.86, 0.99, 0.95)).all()
+    assert (np.min(scores, axis=0) >= (0.78, 0.975, 0.95)).all()
+
+
+def test_the_planning_ct(shared):
+    heart = segment_heart(read_volume(shared / "data/dicom/breast-planning", prefer="transmission"))
+    assert dice(heart.mask.voxels, read_volume(shared / "data/dicom/breast-planning/heart.nii.gz").voxels) >= 0.85
+    assert (heart.calibration.unit, heart.flags) == ("HU", ())
+
+
+@settings(max_examples=5)
+@given(storages, st.sampled_from([1, 0.1, 10_000]))
+def test_storage_and_unit_do_not_matter(storage, factor):
+    image = phantom().image
+    plain, other = segment_heart(image), segment_heart(stored_as(image.like(image.voxels * factor), storage))
+    assert dice(other.mask.upright().voxels, plain.mask.voxels) > 0.999
+    assert (other.tissues.upright().voxels != plain.tissues.voxels).mean() < 0.002
+    assert other.soft_tissue_per_cm == pytest.approx(0.096, abs=0.003)
+    assert codes(other) == ["scale_assumed"] * (factor == 10_000)
+
+
+def test_a_whole_body_ct_with_arms_bowel_gas_and_a_hollow_couch():
+    body = thorax_phantom(3, grid=WHOLE_BODY_GRID, noise=0.01, fwhm_mm=3, arms_down=True)
+    grid, hu = body.image.grid, as_hu(body.image.voxels)
+    for x in (-90, 60):
+        hu[ellipsoid(grid, (x, 0, -250), (30, 30, 90)) > 0.5] = -1000
+    back = np.nonzero(body.organs == Organ.SOFT_TISSUE)[1].max() + 1
+    hu[:, back : back + 13, 20:120] = 200
+    hu[:, back + 1 : back + 12, 21:119] = -850
+    hu[:, :3] = -3024
+    heart = segment_heart(Volume(hu, grid))
+    assert dice(heart.mask.voxels, body.heart) > 0.82
+    assert dice(heart.tissues.voxels == 2, body.lungs) > 0.95
+    couch = np.s_[:, back + 1 : back + 13, 20:120]
+    assert heart.mu.voxels[couch].mean() == pytest.approx(heart.calibration.per_cm(hu[couch]).mean(), rel=0.05)
+    assert heart.mu.voxels[body.organs == Organ.BONE].mean() > 0.108
+
+
+@pytest.mark.parametrize(("spacing_mm", "degrees"), [((2.5, 1.6, 1.6), 0), ((8, 6, 6), 0), ((4, 4, 4), 25)])
+def test_other_spacings_and_an_oblique_grid(spacing_mm, degrees):
+    body = thorax_phantom(2, grid=Grid.axial((70, 100, 110), 4.0, (-240, -170, -120)))
+    turn = np.eye(4)
+    turn[:3, :3] = Rotation.from_euler("zx", (degrees, degrees / 3), degrees=True).as_matrix()
+    shape = np.round(np.divide((170, 380, 430), spacing_mm)).astype(int)
+    grid = Grid.axial(tuple(shape.tolist()), spacing_mm).transformed(turn)
+    heart = segment_heart(Volume(resampled(body.image.voxels, body.image.grid, grid), grid))
+    assert heart.mask.grid is heart.tissues.grid is heart.mu.grid is grid
+    assert dice(heart.mask.voxels, resampled(body.heart * 1.0, body.image.grid, grid) > 0.5) > 0.82
+    assert dice(heart.tissues.voxels == 2, resampled(body.lungs * 1.0, body.image.grid, grid) > 0.5) > 0.93
+
+
+def test_a_mirrored_body_gives_the_mirrored_heart():
+    image = phantom().image
+    mirrored = segment_heart(image.like(image.voxels[..., ::-1]))
+    assert dice(mirrored.mask.voxels[..., ::-1], segment_heart(image).mask.voxels) > 0.98
+
+
+@pytest.mark.parametrize(("first", "stop"), [(11, 35), (0, 21), (10, 22)])
+def test_a_cut_heart_is_found_and_flagged(first, stop):
+    body = phantom()
+    heart = segment_heart(slab(body.image, first, stop))
+    assert dice(heart.mask.voxels, body.heart[first:stop]) > 0.88
+    assert codes(heart) == ["heart_cut"]
+    assert heart.surface.volume_ml == pytest.approx(heart.volume_ml, rel=0.02)
+
+
+def test_blank_end_slices_are_not_a_diaphragm_and_missing_values_are_air():
+    image = phantom().image
+    voxels = image.voxels.copy()
+    voxels[:11], voxels[:, :5] = 0, np.nan
+    heart = segment_heart(image.like(voxels))
+    assert dice(heart.mask.voxels[11:], segment_heart(slab(image, 11, 35)).mask.voxels) > 0.96
+    assert codes(heart) == ["heart_cut"]
+    assert np.isfinite(heart.mu.voxels).all()
+
+
+def test_the_attenuation_map_keeps_edge_and_bed_and_loses_the_noise():
+    noisy, clean = phantom(), phantom(noise=0)
+    heart = segment_heart(noisy.image)
+    mu, tissues = heart.mu.voxels, heart.tissues.voxels
+    assert (heart.mu.unit, np.ptp(mu[tissues == 2]), np.ptp(mu[tissues == 3]), mu[tissues == 0].max()) == (
+        "1/cm",
+        0,
+        0,
+        0,
+    )
+    np.testing.assert_array_equal(mu[tissues == 1], noisy.image.voxels[tissues == 1].clip(0))
+    assert (tissues[noisy.organs == Organ.BED] == 1).mean() > 0.95
+    paths, true_paths = mu.sum(axis=1), clean.image.voxels.sum(axis=1)
+    through_body = true_paths > 1.5
+    assert np.abs(paths[through_body] / true_paths[through_body] - 1).mean() < 0.03
+
+
+def test_a_moved_start_ends_in_nearly_the_same_place():
+    first = segment_heart(phantom().image)
+    box = first.start.box
+    moved = Box(np.add(box.center, (10, -10, 10)), np.multiply(box.size_mm, 0.8))
+    again = segment_heart(phantom().image, start=moved)
+    assert (again.start.box, again.start_is_manual) == (moved, True)
+    assert 0.95 < dice(again.mask.voxels, first.mask.voxels) < 1
+
+
+@pytest.mark.parametrize(
+    ("center", "size_mm", "cause"),
+    [((-100, 20, 20), 90, "in a lung"), ((0, 0, 900), 90, "outside the chest"), ((0, 0, 0), 9, "20 to 400 mm")],
+)
+def test_a_start_that_cannot_be_a_heart_is_refused(center, size_mm, cause):
+    with pytest.raises(InputError, match=cause):
+        segment_heart(phantom().image, start=Box(center, (size_mm,) * 3))
+
+
+def without_lungs():
+    image = phantom().image
+    grid, voxels = image.grid, image.voxels
+    trunk = 0.096 * ellipsoid(grid, (0, 20, 0), (170, 120, 5000))
+    yield "blank", image.like(np.zeros_like(voxels))
+    yield "noise", image.like(np.random.default_rng(0).normal(0.05, 0.03, grid.shape))
+    yield "solid", image.like(trunk)
+    yield "one cavity", image.like(trunk - 0.07 * ellipsoid(grid, (0, 20, 0), (120, 80, 5000)))
+    yield "bowel", image.like(trunk - 0.096 * sum(ellipsoid(grid, (x, 0, 0), (24, 24, 70)) for x in (-90, 90)))
+    yield "one lung", image.like(np.where(grid.coordinate((1, 0, 0)) > -10, np.maximum(voxels, trunk), voxels))
+    yield "thin", slab(image, 15, 18)
+    yield "sphere", replace(lesion_phantom().volume, unit="unknown")
+
+
+@pytest.mark.parametrize("method", ["auto", "paper"])
+def test_an_image_with_no_pair_of_lungs_is_refused(method):
+    for _, image in without_lungs():
+        with pytest.raises(InputError, match=r"No pair of lungs was found: .+\.$"):
+            segment_heart(image, method)
+    with pytest.raises(InputError, match="emission image"):
+        segment_heart(lesion_phantom().volume, method)
