@@ -35,3 +35,20 @@ def test_a_lesion_on_a_real_pet_reaches_its_ct(shared, tmp_path):
     assert (gtv.voxels & clinical.voxels).sum() > 0.7 * gtv.voxels.sum()
     assert (ctv.voxels >= gtv.voxels).all()
     assert "auto" in pydicom.dcmread(tmp_path / "PETSeg_rtstruct.dcm").StructureSetROISequence[0].ROIDescription
+
+
+def test_the_extracted_heart_joins_a_real_eclipse_set(shared, tmp_path):
+    case = shared / "data/dicom/breast-planning"
+    user = open_module("PETHeartExtraction")
+    user.set("Transmission or CT", load_series(case / "ct", "CT"))
+    user.click("Apply")
+    export = user.section("Export")
+    export.set("Append to", case / "rtstruct.dcm")
+    export.set("Folder", tmp_path)
+    export.click("Export")
+    export.click("Export")
+    assert "Heart is named Heart_2" in export.text()
+    before, after = pydicom.dcmread(case / "rtstruct.dcm"), pydicom.dcmread(tmp_path / "PETSeg_rtstruct.dcm")
+    assert list(after.ROIContourSequence)[:-1] == list(before.ROIContourSequence)
+    appended = read_structures(tmp_path / "PETSeg_rtstruct.dcm", case)["Heart_2"]
+    assert np.array_equal(appended.voxels, user.logic.heart.mask().full())

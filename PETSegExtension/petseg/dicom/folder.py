@@ -14,7 +14,7 @@ from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
 from petseg.base.errors import InputError
 from petseg.base.limits import refuse_past
-from petseg.base.progress import Progress, no_progress
+from petseg.base.progress import Progress, no_progress, tracked
 from petseg.dicom.headers import PREAMBLE_BYTES, UNDEFINED_LENGTH, parse_header
 from petseg.dicom.tags import Tags
 
@@ -76,12 +76,8 @@ def parse_file(path: Path, defer_bytes: int | None = _DEFER_BYTES) -> FileDatase
 
 def parse_files(paths: Sequence[Path], progress: Progress = no_progress) -> list[FileDataset]:
     """Return the datasets of those files that are DICOM."""
-    datasets = []
-    for count, path in enumerate(paths):
-        progress(count / len(paths), "Reading DICOM headers")
-        if (dataset := parse_file(path)) is not None:
-            datasets.append(dataset)
-    return datasets
+    datasets = map(parse_file, tracked(paths, progress, "Reading DICOM headers"))
+    return [dataset for dataset in datasets if dataset is not None]
 
 
 def read_object(path: Path, sop_classes: Collection[str], kind: str) -> FileDataset:

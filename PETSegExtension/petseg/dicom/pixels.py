@@ -17,7 +17,7 @@ from pydicom.uid import (
 from petseg.base import units
 from petseg.base.errors import InputError
 from petseg.base.limits import MAX_IMAGE_VOXELS, refuse_past
-from petseg.base.progress import Progress, no_progress
+from petseg.base.progress import Progress, no_progress, tracked
 from petseg.dicom.plane import Plane
 from petseg.dicom.stack import Stack
 from petseg.dicom.tags import Tags, tag_name
@@ -86,8 +86,7 @@ def read_pixels(stack: Stack, factors: np.ndarray, progress: Progress = no_progr
     in_file: dict[str, list[int]] = {}
     for index, plane in enumerate(stack.planes):
         in_file.setdefault(str(plane.dataset.filename), []).append(index)
-    for count, indices in enumerate(in_file.values()):
-        progress(count / len(in_file), "Reading DICOM pixels")
+    for indices in tracked(list(in_file.values()), progress, "Reading DICOM pixels"):
         stored = decode_file(stack.planes[indices[0]])
         for index in indices:
             plane = stack.planes[index]
