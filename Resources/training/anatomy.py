@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.random import Generator
+from scipy.special import expit
 
 from training.canvas import Canvas, Ellipsoid, log_uniform, random_direction, random_rotation
 from training.tumour import Tumour
@@ -27,7 +28,14 @@ def random_tissue(rng: Generator, canvas: Canvas, tumour: Tumour, *, phantom: bo
     tissue = np.ones(canvas.shape, np.float32)
     if not phantom:
         tissue *= np.exp(rng.uniform(0, 0.25) * canvas.texture(rng, log_uniform(rng, 20, 90)))
-        tissue *= np.exp(rng.uniform(0, 0.15) * canvas.texture(rng, log_uniform(rng, 8, 20)))
+        tissue *= np.exp(rng.uniform(0, 0.24) * canvas.texture(rng, log_uniform(rng, 6, 18)))
+        if rng.random() < 0.4:  # Muscle groups, bowel and marrow.
+            patches = canvas.texture(rng, log_uniform(rng, 18, 50)) - rng.uniform(-0.5, 0.8)
+            tissue *= 1 + rng.uniform(0.2, 1.1) * expit(5 * patches)
+        if rng.random() < np.interp(tumour.radius_mm, [10, 35], [0.03, 0.35]):  # Oedema and inflammation.
+            radii = (tumour.radius_mm + 10) * rng.uniform(0.9, 1.8, 3)
+            swelling = Ellipsoid(rng.normal(size=3) * 0.3 * tumour.radius_mm, radii, random_rotation(rng))
+            tissue *= 1 + rng.uniform(0.4, 1.8) * expit(canvas.depth(swelling) / rng.uniform(3, 8))
         for _ in range(rng.choice([0, 0, 1, 2, 3])):
             vessel = _tube(rng, tumour, log_uniform(rng, 2.5, 12), rng.uniform(0, 35))
             canvas.paint(tissue, canvas.depth(vessel), rng.uniform(1.3, 2.8))
@@ -73,6 +81,8 @@ def random_neighbours(rng: Generator, tumour: Tumour) -> list[tuple[Ellipsoid, f
     found = []
     for _ in range(rng.choice([0, 1, 2, 4, 6], p=[0.47, 0.2, 0.13, 0.12, 0.08])):
         radii = log_uniform(rng, 4, 22) * np.exp(rng.normal(size=3) * rng.choice([0, 0.15, 0.3]))
+        if rng.random() < 0.08:  # A ureter, a loop of bowel or a tense muscle.
+            radii = np.array([*np.full(2, log_uniform(rng, 2.5, 9)), rng.uniform(25, 70)])
         found.append((_beside(rng, tumour, radii, log_uniform(rng, 2, 35)), log_uniform(rng, 0.35, 3.5)))
     if rng.random() < 0.25:
         radii = log_uniform(rng, 20, 70) * np.exp(rng.normal(size=3) * rng.choice([0, 0.2]))

@@ -12,12 +12,13 @@ from petseg.base.volume import Volume
 from petseg.lesion.patch import CONTEXT_MM, Patch
 from training.anatomy import paint_neighbour, random_neighbours, random_tissue
 from training.canvas import Canvas, Ellipsoid, log_uniform
-from training.scanner import Scanner, random_scanner
-from training.tumour import Tumour, random_tumour, random_uptake
+from training.scanner import random_scanner
+from training.tumour import Tumour, paint_tumour, random_tumour
 
-_EMPTY_SHARE = 0.1
+_EMPTY_SHARE = 0.12
 _MOST_BOX_VOXELS = 45_000  # Keeps simulation quick; the frame could not show finer voxels in such a box.
-_LEAST_CONTRAST_TO_NOISE = 5.0  # Rose's criterion: a reader would not box a fainter lesion.
+_LEAST_CONTRAST_TO_NOISE = 4.0  # Rose's criterion: a reader would not box a fainter lesion.
+_LEAST_PROMINENCE = 1.5  # Nor one that is lost in a neighbour's spill.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,70 +34,55 @@ class Case:
         positions = positions or self.positions
         if self.tumour is None:
             return np.full([len(axis) for axis in positions], -np.inf, np.float32)
-        return self.tumour.canvas.read(
-            np.pad(self.tumour.depth_mm[1:-1, 1:-1, 1:-1], 1, constant_values=-20), positions
-        )
+        return self.tumour.depth_at(positions)
 
 
 def random_case(rng: Generator) -> Case:
-    while True:
-        case = _attempt(rng)
-        if case.patch.inside.sum() >= 27 and (
-            case.tumour is None or (case.depth_mm()[case.patch.inside] > 0).sum() > 2
-        ):
-            return case
+    empty = rng.random() < _EMPTY_SHARE
+    while (case := _attempt(rng, empty=empty)) is None:
+        pass
+    return case
 
 
-def _attempt(rng: Generator) -> Case:
-    tumour, empty = random_tumour(rng), rng.random() < _EMPTY_SHARE
+def _attempt(rng: Generator, *, empty: bool) -> Case | None:
+    """Return a case, or None if no reader would have drawn it. An empty box is laid out round an unpainted tumour."""
+    tumour = random_tumour(rng)
     box = _random_box(rng, tumour)
     scanner = random_scanner(rng, (np.prod(box.size_mm) / _MOST_BOX_VOXELS) ** (1 / 3))
     positions = _random_positions(rng, tumour, box, scanner.voxel_mm)
+    grid = Grid.axial(tuple(map(len, positions)), scanner.voxel_mm, [axis[0] for axis in positions[::-1]])
+    neighbours = [each for each in random_neighbours(rng, tumour) if not _rivals(each[0], tumour, box, empty=empty)]
+    inside = box.mask(grid)
+    if neighbours and rng.random() < 0.08:  # The reader has excluded one.
+        inside &= Canvas(tuple(positions)).depth(neighbours[-1][0]) < -rng.uniform(0, 4)
+    lesion = inside & (tumour.depth_at(positions) > 0)
+    if inside.sum() < 27 or lesion.sum() < 3:
+        return None
+
     low, high = (np.array([axis[end] for axis in positions]) for end in (0, -1))
     canvas, window = tumour.canvas.extended(low - 6, high + 6, max(3.5, (high - low).max() / 36))
-
-    phantom = rng.random() < (0.7 if tumour.spherical else 0.25)
+    phantom = rng.random() < (0.7 if tumour.spherical and not empty else 0.25)
     activity = random_tissue(rng, canvas, tumour, phantom=phantom)
     level = max(float(np.quantile(activity[window][tumour.depth_mm > -2], 0.9)), 0.15)
     contrast = log_uniform(rng, 2.5, 14) if rng.random() < 0.75 else log_uniform(rng, 1.6, 40)
     # Partial volume hides a small lesion, so one that gets boxed is hot enough to stand out from normal tissue.
-    sigma_mm = float(np.sqrt(np.mean(scanner.blur_sigma_mm**2 + scanner.filter_sigma_mm**2 + scanner.voxel_mm**2 / 12)))
-    recovery = 1 / (1 + (1.9 * sigma_mm / tumour.radius_mm) ** 3)
-    contrast = max(contrast, 1 + (0.5 if phantom else 0.9) / recovery)
-    neighbours = [each for each in random_neighbours(rng, tumour) if not _rivals(each[0], tumour, box, empty=empty)]
+    recovery = scanner.recovery(tumour.radius_mm)
+    contrast = max(contrast, 1 + (0.45 if phantom else 1) / recovery)
     for body, ratio in neighbours:
         paint_neighbour(rng, canvas, activity, body, level * max(contrast * ratio, 1.5))
+    blurred = surroundings = scanner.blurred(canvas, activity, positions)
     if not empty:
-        if phantom and tumour.spherical and rng.random() < 0.3:  # A fillable sphere's plastic wall.
+        if phantom and tumour.spherical and rng.random() < 0.5:  # A fillable sphere's plastic wall.
             tumour.canvas.paint(activity[window], tumour.depth_mm + rng.uniform(0.4, 1.1), 0)
-        tumour.canvas.paint(activity[window], tumour.depth_mm, level * random_uptake(rng, tumour, contrast))
+        paint_tumour(rng, tumour, activity[window], level, contrast)
+        blurred = scanner.blurred(canvas, activity, positions)
+        if blurred[lesion].max() < _LEAST_PROMINENCE * np.quantile(surroundings[lesion], 0.7):
+            return None
 
     noise = log_uniform(rng, 0.06, 0.45) if rng.random() < 0.8 else log_uniform(rng, 0.01, 0.08)
-    noise = min(noise, (contrast - 1) * recovery / _LEAST_CONTRAST_TO_NOISE)
-    return Case(
-        _scan(rng, scanner, canvas, activity, positions, box, level, noise, [body for body, _ in neighbours]),
-        None if empty else tumour,
-        positions,
-    )
-
-
-def _scan(
-    rng: Generator,
-    scanner: Scanner,
-    canvas: Canvas,
-    activity: np.ndarray,
-    positions: list[np.ndarray],
-    box: Box,
-    level: float,
-    noise: float,
-    neighbours: list[Ellipsoid],
-) -> Patch:
-    voxels = scanner.image(rng, scanner.blurred(canvas, activity, positions), positions, level, noise)
-    grid = Grid.axial(voxels.shape, scanner.voxel_mm, [axis[0] for axis in positions[::-1]])
-    inside = box.mask(grid)
-    if neighbours and rng.random() < 0.08:  # The reader has excluded one.
-        inside &= Canvas(tuple(positions)).depth(neighbours[-1]) < -rng.uniform(0, 4)
-    return Patch(Volume(voxels, grid), box, inside)
+    noise = min(noise, (contrast - 1) * recovery * max(1, tumour.radius_mm / 15) / _LEAST_CONTRAST_TO_NOISE)
+    volume = Volume(scanner.image(rng, blurred, positions, level, noise), grid)
+    return Case(Patch(volume, box, inside), None if empty else tumour, positions)
 
 
 def _random_box(rng: Generator, tumour: Tumour) -> Box:
@@ -106,6 +92,8 @@ def _random_box(rng: Generator, tumour: Tumour) -> Box:
     margins = rng.uniform(least, most, (2, 3))
     if rng.random() < 0.2:  # Evenly, as when a box is grown from a click.
         margins = margins[0, 0] + rng.uniform(0, 2, (2, 3))
+    if rng.random() < 0.1:  # Far out on one side, as when a reader takes in collapsed lung.
+        margins[rng.integers(2), rng.integers(3)] += rng.uniform(0, 2) * min(tumour.radius_mm, 25)
     if rng.random() < 0.04:  # One face cuts the lesion.
         margins[rng.integers(2), rng.integers(3)] = -rng.uniform(0, 0.5) * tumour.radius_mm
     offsets = tumour.rim @ axes.T

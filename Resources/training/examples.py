@@ -22,7 +22,7 @@ class Example:
     def turned(self, rng: Generator) -> "Example":
         """Return one of the 48 swaps and flips of the axes."""
         order = rng.permutation(3)
-        flipped = tuple(np.flatnonzero(rng.random(3) < 0.5))
+        flipped = tuple(np.flatnonzero(rng.random(3) < 0.5).tolist())
         return Example(np.flip(self.cells.transpose(*order, 3), flipped), self.scales[:, order])
 
 

@@ -1,4 +1,4 @@
-"""A model of PET imaging in image space: blur, voxels, counting noise, reconstruction and smoothing."""
+"""A model of PET imaging: blur, voxels, counting noise, reconstruction and smoothing."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ from scipy.special import ndtr
 
 from petseg.lesion.refine.frame import along_axes
 from training.canvas import Canvas, log_uniform
+from training.osem import reconstruct
 
 _FWHM_PER_SIGMA = 2.355
 
@@ -28,8 +29,15 @@ class Scanner:
     filter_sigma_mm: np.ndarray
     skirt: float
     """The share of the response that is twice as wide: scatter if positive, Gibbs overshoot if negative."""
+    tomographic: bool
+    """Whether the image goes through OSEM. If not, noise is added in image space, where its kind can vary more."""
     deconvolutions: int
     """Rounds of Richardson-Lucy, which stand for resolution modelling in OSEM."""
+
+    def recovery(self, radius_mm: float) -> float:
+        """Return roughly the share of a sphere's contrast that survives the blur."""
+        sigma_mm = np.sqrt(np.mean(self.blur_sigma_mm**2 + self.filter_sigma_mm**2 + self.voxel_mm**2 / 12))
+        return float(1 / (1 + (1.9 * sigma_mm / radius_mm) ** 3))
 
     def blurred(self, canvas: Canvas, activity: np.ndarray, positions: list[np.ndarray]) -> np.ndarray:
         """Return the noiseless voxels before reconstruction and smoothing."""
@@ -53,8 +61,15 @@ class Scanner:
     ) -> np.ndarray:
         """Return the final image, in which tissue of uptake `level` varies by about the share `noise`."""
         smoothing = _gaussians(positions, self.filter_sigma_mm)
+        if self.tomographic:
+            # The noise is already somewhat smooth, so the filter removes less of it than of white noise.
+            kept = np.prod([np.linalg.norm(matrix[len(matrix) // 2]) for matrix in smoothing]) ** 0.8
+            return along_axes(smoothing, reconstruct(rng, blurred, self.voxel_mm[1], level, min(noise / kept, 0.8)))
         grain = rng.standard_normal(blurred.shape, np.float32)
-        grain = along_axes(_gaussians(positions, rng.uniform(0, 1.7) * rng.uniform(0.6, 1.3, 3)), grain)
+        grain_mm = rng.uniform(0, 2) * rng.uniform(0.4, 1.3, 3)
+        if rng.random() < 0.25:  # Streaks along the body's most attenuating direction.
+            grain_mm[1] = rng.uniform(2, 6)
+        grain = along_axes(_gaussians(positions, grain_mm), grain)
         # Tomography favours high frequencies within a slice.
         grain -= rng.uniform(0, 0.9) * along_axes(_gaussians(positions, np.array([0, 1, 1]) * rng.uniform(3, 7)), grain)
         grain /= grain.std()
@@ -76,13 +91,16 @@ class Scanner:
 def random_scanner(rng: Generator, finest_voxel_mm: float) -> Scanner:
     in_plane_mm = max(log_uniform(rng, 1, 2) if rng.random() < 0.1 else rng.uniform(1.9, 5.5), finest_voxel_mm)
     slice_mm = in_plane_mm if rng.random() < 0.4 else max(rng.uniform(1.9, 4.6), 0.75 * finest_voxel_mm)
-    fwhm_mm = rng.triangular(3, 5, 7.5) * np.array([rng.uniform(0.9, 1.15), *rng.uniform(0.95, 1.05, 2)])
+    tomographic = rng.random() < 0.5
+    fwhm_mm = rng.triangular(3, 5, 7.5 if tomographic else 8) * np.array(
+        [rng.uniform(0.9, 1.15), *rng.uniform(0.95, 1.05, 2)]
+    )
     if rng.random() < 0.08:  # Breathing.
         fwhm_mm[0] = np.hypot(fwhm_mm[0], rng.uniform(2, 7))
-    filter_mm = np.full(3, 0 if rng.random() < 0.25 else rng.triangular(2, 4.5, 9))
+    filter_mm = np.full(3, 0 if rng.random() < 0.25 else rng.triangular(1.5, 4, 9))
     if rng.random() < 0.25:
         filter_mm[0] *= rng.uniform(0, 1.2)
-    deconvolutions = int(rng.integers(1, 8)) if rng.random() < 0.2 else 0
-    skirt = 0 if deconvolutions or rng.random() < 0.5 else rng.uniform(-0.35, 0.2)
+    deconvolutions = int(rng.integers(1, 8)) if not tomographic and rng.random() < 0.25 else 0
+    skirt = 0 if deconvolutions or rng.random() < 0.5 else rng.uniform(-0.25, 0.3)
     voxel_mm = np.array([slice_mm, in_plane_mm, in_plane_mm])
-    return Scanner(voxel_mm, fwhm_mm / _FWHM_PER_SIGMA, filter_mm / _FWHM_PER_SIGMA, skirt, deconvolutions)
+    return Scanner(voxel_mm, fwhm_mm / _FWHM_PER_SIGMA, filter_mm / _FWHM_PER_SIGMA, skirt, tomographic, deconvolutions)

@@ -15,11 +15,11 @@ from training.cases import random_case
 from training.examples import Example, examples_of
 from training.model import CONDITIONS, Network
 
-STEPS = 3000
+STEPS = 30_000
 SEED = 0
 _BATCH = 8
 _POOL = 3000  # Each step simulates one case, so each example is used about four times, differently turned.
-_LEARNING_RATE = 2e-3
+_LEARNING_RATE = 1.5e-3
 _WARM_STEPS = 100
 _REPORT_STEPS = 500
 

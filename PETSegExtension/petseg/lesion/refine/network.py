@@ -28,7 +28,7 @@ def _linear(name: str, values: np.ndarray) -> np.ndarray:
 
 def _convolve(name: str, cells: np.ndarray, size: int = 3, stride: int = 1) -> np.ndarray:
     padded = np.pad(cells, [((size - stride) // 2,) * 2] * 3 + [(0, 0)])
-    windows = sliding_window_view(padded, (size,) * 3, (0, 1, 2))[::stride, ::stride, ::stride]  # type: ignore[call-overload]
+    windows = sliding_window_view(padded, (size,) * 3, (0, 1, 2))[::stride, ::stride, ::stride]
     side = len(windows)
     return _linear(name, np.moveaxis(windows, 3, -1).reshape(side**3, -1)).reshape(side, side, side, -1)
 
