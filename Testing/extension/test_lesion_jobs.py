@@ -1,7 +1,9 @@
 """Whole jobs, by clicking: a lymphoma from baseline to response, and a read through files and back."""
 
 import json
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,6 +26,7 @@ from petseg.files.images import write_image
 from petseg.phantoms.lesion import lesion_phantom
 from petseg.phantoms.whole_body import whole_body_pair
 from PETSegLib.logic.scans import add_scan
+from PETSegLib.mrml import markups
 from scans import dice
 from standin import dialogs
 from standin.database import load_series
@@ -199,3 +202,13 @@ def test_boxes_are_saved_only_for_a_file_that_they_fit(scene, tmp_path):
     user.logic.pet.SetOrigin(np.add(user.logic.pet.GetOrigin(), 3))
     results.click("Add boxes to case list…", tmp_path / "cases.csv")
     assert "would not fit" in results.text() and (tmp_path / "cases.csv").read_bytes() == saved
+
+
+def test_the_manuals_scripts_run(pair, scene, tmp_path, capsys):
+    pet, follow_up = (add_scan(phantom.volume, "PET") for phantom in pair)
+    roi = scene.AddNewNodeByClass("vtkMRMLMarkupsROINode")
+    markups.set_box(roi, pair[0].boxes[0], pet)
+    manual = (Path(__file__).resolve().parents[2] / "docs/slicer.md").read_text(encoding="utf-8")
+    script = "".join(re.findall(r"^```py\n(.*?)^```", manual, re.DOTALL | re.MULTILINE))
+    exec(script, {"pet": pet, "follow_up": follow_up, "roi": roi, "folder": tmp_path})
+    assert capsys.readouterr().out.endswith("\nPMR\n") and (tmp_path / "result.json").exists()

@@ -1,5 +1,7 @@
 """Many lesions, corrections and edits by hand."""
 
+import csv
+
 import numpy as np
 import pytest
 import slicer
@@ -52,6 +54,15 @@ def test_the_table_and_totals_are_the_librarys(user):
     assert column(user, "Name") == ["Lesion 1", "Lesion 2"]
     assert column(user, "SUVpeak (SUVbw)") == [shown(lesion.uptake.peak) for lesion in lesions]
     assert f"Total MTV {shown(sum(lesion.uptake.mtv_ml for lesion in lesions))} ml" in user.text()
+
+
+def test_the_saved_table_has_the_figures_and_keeps_names_as_text(user, tmp_path):
+    user.section("Lesions").type_in_cell(0, 0, "=1+1")
+    user.section("Report and results").click("Save table…", tmp_path / "lesions.csv")
+    with (tmp_path / "lesions.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert [shown(float(row["mtv_ml"])) for row in rows] == column(user, "MTV (ml)")
+    assert rows[0]["name"] == "'=1+1"
 
 
 def test_a_click_on_a_row_jumps_there(user):
@@ -136,6 +147,13 @@ def test_the_table_follows_edits_by_hand_through_saving_and_undo(user, tmp_path)
         user.click("Redo")
         user.click("Undo")
         assert table(user) == edited
+
+
+def test_undo_never_loses_an_edit_by_hand(user):
+    paint(user, 1, APART_TRUTH[1] & (APART.grid.coordinate((0, 0, 1)) < 15))
+    edited = table(user)
+    user.click("Undo")
+    assert "Lesion 2 has since been edited by hand" in user.text() and table(user) == edited
 
 
 def test_a_segment_painted_from_nothing_counts_and_an_erased_one_does_not(user):

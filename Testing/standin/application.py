@@ -15,7 +15,7 @@ import vtk
 from PyQt5 import QtCore, QtGui, QtWidgets, sip
 
 from standin import ctk_widgets, dialogs, mrml_widgets, scripted
-from standin.database import ctkDICOMDatabase
+from standin.database import DICOMUtils, ctkDICOMDatabase
 from standin.proxy import Imitation, proxy_class, unwrap, wrap
 from standin.qt_names import METHODS
 from standin.views import qSlicerLayoutManager
@@ -209,6 +209,7 @@ def start():
     sys.excepthook = _record_exception
 
     _module("qt", {name: proxy_class(_qt_class(name)) for name in METHODS})
+    _module("DICOMLib", {"DICOMUtils": DICOMUtils})
     _module("ctk", _imitations(ctk_widgets, dialogs))
     sys.modules["slicer.ScriptedLoadableModule"] = slicer.ScriptedLoadableModule = scripted
     vars(slicer).update(_imitations(mrml_widgets, sys.modules[__name__]))

@@ -1,6 +1,8 @@
 """Slicer's DICOM database, and its loader for scalar volumes."""
 
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pydicom
@@ -38,10 +40,18 @@ class ctkDICOMDatabase(QtCore.QObject, Imitation):
 
 def load_series(folder, modality="PT"):
     """Import a folder and load its series of one modality, with the reader that Slicer's DICOM module uses."""
-    headers = unwrap(slicer.dicomDatabase)._headers
+    return _load([path for path, header in _import(folder).items() if header.get("Modality") == modality])
+
+
+def _import(folder):
     found = [str(path) for path in Path(folder).rglob("*") if path.is_file() and pydicom.misc.is_dicom(path)]
-    headers.update({path: pydicom.dcmread(path, stop_before_pixels=True) for path in found})
-    paths = [path for path in found if headers[path].get("Modality") == modality]
+    headers = {path: pydicom.dcmread(path, stop_before_pixels=True) for path in found}
+    unwrap(slicer.dicomDatabase)._headers.update(headers)
+    return headers
+
+
+def _load(paths):
+    headers = unwrap(slicer.dicomDatabase)._headers
     normal = np.cross(*np.reshape(headers[paths[0]].ImageOrientationPatient, (2, 3)))
     paths.sort(key=lambda path: normal @ np.array(headers[path].ImagePositionPatient, float))
 
@@ -60,7 +70,8 @@ def load_series(folder, modality="PT"):
     image.SetSpacing(1, 1, 1)
     image.SetOrigin(0, 0, 0)
 
-    name = f"{headers[paths[0]].get('SeriesNumber', '')}: {headers[paths[0]].get('SeriesDescription', modality)}"
+    first = headers[paths[0]]
+    name = f"{first.get('SeriesNumber', '')}: {first.get('SeriesDescription', first.Modality)}"
     node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", name)
     node.SetRASToIJKMatrix(reader.GetRasToIjkMatrix())
     node.SetAndObserveImageData(image)
@@ -73,3 +84,10 @@ def load_series(folder, modality="PT"):
         correction = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLGridTransformNode", f"{name} acquisition transform")
         node.SetAndObserveTransformNodeID(correction.GetID())
     return node
+
+
+DICOMUtils = SimpleNamespace(
+    TemporaryDICOMDatabase=nullcontext,  # Each test has a database of its own.
+    importDicom=_import,
+    loadSeriesByUID=lambda uids: [_load(list(slicer.dicomDatabase.filesForSeries(uid))).GetID() for uid in uids],
+)

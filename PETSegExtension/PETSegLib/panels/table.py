@@ -29,10 +29,10 @@ class Table:
 
     def show(self, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         """Show these rows; with none, the table is hidden."""
+        self.widget.visible = bool(rows)
         if self._shown == (headings, rows):
             return
         self._shown, table = (headings, rows), self.widget
-        table.visible = bool(rows)
         table.columnCount, table.rowCount = len(headings), len(rows)
         table.setHorizontalHeaderLabels([heading.replace(" (", "\n(", 1) for heading in headings])
         for row, texts in enumerate(rows):

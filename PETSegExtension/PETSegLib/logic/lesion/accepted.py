@@ -20,7 +20,7 @@ from PETSegLib.mrml.transforms import Node, between
 
 RECORD_TAG, DESCRIPTION_TAG = "PETSeg.Lesion", "PETSeg.Description"
 # Each stands out on grey and on heat colours.
-_COLORS = ((0.0, 0.75, 0.3), (0.2, 0.5, 1.0), (0.9, 0.2, 0.8), (0.0, 0.75, 0.75), (0.6, 0.4, 1.0), (0.55, 0.7, 0.0))
+_COLORS = ((0.0, 0.75, 0.3), (0.9, 0.2, 0.8), (0.0, 0.75, 0.75), (0.6, 0.4, 1.0), (0.55, 0.7, 0.0))
 
 
 def scan_key(pet: Node) -> tuple:

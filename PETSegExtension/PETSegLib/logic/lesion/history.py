@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
 import slicer
 
 from petseg.base.block import Block
@@ -21,10 +22,17 @@ class _Snapshot:
     next_id: str
 
 
+@dataclass(frozen=True, eq=False)
+class _Step:
+    action: str
+    before: dict[str, _Snapshot | None]
+    after: dict[str, _Snapshot | None]
+
+
 class History:
     def __init__(self) -> None:
         self._node: Node = None
-        self._steps: list[tuple[str, dict[str, _Snapshot | None]]] = []
+        self._steps: list[_Step] = []
 
     @contextmanager
     def step(self, action: str, node: Node, segment_ids: Sequence[str]) -> Iterator[None]:
@@ -33,15 +41,18 @@ class History:
         yield
         if node is not self._node:
             self._node, self._steps = node, []
-        self._steps.append((action, before))
+        self._steps.append(_Step(action, before, {each: _snapshot(node, each) for each in segment_ids}))
 
     def last_action(self, node: Node | None) -> str:
-        return self._steps[-1][0] if self._steps and node is self._node else ""
+        return self._steps[-1].action if self._steps and node is self._node else ""
 
     def undo(self, node: Node) -> None:
         if not self.last_action(node):
             raise InputError("There is nothing to undo.")
-        for segment_id, snapshot in self._steps.pop()[1].items():
+        for segment_id, left in self._steps[-1].after.items():
+            if (now := _snapshot(node, segment_id)) and not (left and _same_mask(now.mask, left.mask)):
+                raise InputError(f"{now.metadata.GetName()} has since been edited by hand, and Undo would lose that.")
+        for segment_id, snapshot in self._steps.pop().before.items():
             if segment_id in segments.segment_ids(node):
                 node.RemoveSegment(segment_id)
             if snapshot:
@@ -56,6 +67,12 @@ def _snapshot(node: Node, segment_id: str) -> _Snapshot | None:
     metadata.DeepCopyMetadata(segments.segment_of(node, segment_id))
     metadata.SetLabelValue(1)
     return _Snapshot(metadata, segments.stored_mask(node, segment_id, node), dict(pairwise(ids)).get(segment_id, ""))
+
+
+def _same_mask(one: Volume | None, other: Volume | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    return one.grid.matches(other.grid) and np.array_equal(one.voxels, other.voxels)
 
 
 def _restore(node: Node, segment_id: str, snapshot: _Snapshot) -> None:

@@ -183,7 +183,9 @@ class PETLesionSegmentationLogic:
         self.draft.discard()
         self.draft.settings = PRESETS[preset]
         lesions = self.read.lesions.measured()
-        self.redo([segment_id for segment_id, lesion in lesions.items() if not lesion.edited], progress)
+        self.redo(
+            [segment_id for segment_id, lesion in lesions.items() if lesion.found and not lesion.edited], progress
+        )
         return [lesion.request.name for lesion in lesions.values() if lesion.edited]
 
     def compare_methods(self, progress: Progress = no_progress) -> dict[str, Lesion | InputError]:

@@ -52,9 +52,10 @@ class Read:
         """Return the lesions as they now stand, with no voxel counted twice: one object, until they change."""
         lesions = list(self.lesions.measured().values())
         centers = self.reference_centers if with_references else {}
+        image = image_file_of(self.pet)
         return self._findings[bool(centers)].get(
-            (scan_key(self.pet), lesions, centers),
-            lambda: gather_findings(self.scan, lesions, centers, image=image_file_of(self.pet)),
+            (scan_key(self.pet), lesions, centers, image),
+            lambda: gather_findings(self.scan, lesions, centers, image=image),
         )
 
     @property

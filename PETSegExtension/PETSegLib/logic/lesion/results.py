@@ -6,7 +6,9 @@ from petseg.base.errors import InputError
 from petseg.base.progress import Progress, no_progress
 from petseg.files.case_list import save_boxes
 from petseg.files.output import staged_file
+from petseg.files.tables import write_table
 from petseg.lesion.findings import Findings, ImageFile
+from petseg.workflows.figures import FIGURE_CELLS, figure_cells, lesion_figures, method_description
 from petseg.workflows.findings_folder import FINDINGS_FILES, check_scan_of, load_findings, read_scan_of, save_findings
 from petseg.workflows.findings_report import draw_findings
 from petseg.workflows.reading import read_identity
@@ -43,6 +45,19 @@ def save_report(
     _, report = draw_findings(read.scan, findings, _identity(findings, identify), progress=progress)
     with staged_file(path, overwrite=overwrite) as scratch:
         scratch.write_text(report, encoding="utf-8")
+
+
+def save_table(read: Read, path: Path, *, overwrite: bool = False) -> None:
+    """Write the lesions' figures as CSV, under the column names that a batch uses."""
+    findings = read.findings(with_references=False)
+    rows = [
+        {"name": lesion.request.name, "method": method_description(lesion), "units": findings.unit}
+        | figure_cells(lesion_figures(lesion))
+        | {"notes": " ".join(flag.message for flag in lesion.flags)}
+        for lesion in findings.answers
+    ]
+    with staged_file(path, overwrite=overwrite) as scratch:
+        write_table(scratch, ["name", "method", "units", *FIGURE_CELLS, "notes"], rows)
 
 
 def add_to_case_list(read: Read, path: Path, case_id: str, progress: Progress = no_progress) -> None:

@@ -8,7 +8,7 @@ from petseg.lesion.candidates import Candidate
 from petseg.lesion.findings import Findings
 from petseg.lesion.result import Lesion
 from petseg.lesion.settings import METHODS
-from petseg.measures.lean import as_sul, sul_unit
+from petseg.measures.lean import as_sul
 from petseg.measures.reference import LABELS
 from petseg.reports.columns import Column, shown, total_columns
 from petseg.workflows import response_folder
@@ -89,10 +89,11 @@ def candidate_table(candidates: Mapping[int, Candidate], unit: str) -> TextTable
 
 def reference_table(findings: Findings) -> TextTable:
     unit, rows = findings.unit, []
+    mean, *lean = _columns(unit, ("mean", "sul_mean"))
     for kind, each in findings.references.items():
-        figures = each.mean, each.sd, each.max, as_sul(each.mean, unit, findings.source)
+        figures = each.mean, each.sd, each.max, *(as_sul(each.mean, unit, findings.source) for _ in lean)
         rows.append([LABELS[kind].capitalize(), *map(shown, figures)])
-    return ["Region", *(f"{name} ({unit})" for name in ("Mean", "SD", "Max")), f"Mean ({sul_unit(unit)})"], rows
+    return ["Region", *(f"{name} ({mean.unit})" for name in ("Mean", "SD", "Max")), *(c.heading for c in lean)], rows
 
 
 @dataclass(frozen=True)

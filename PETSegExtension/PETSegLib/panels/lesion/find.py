@@ -9,6 +9,7 @@ from PETSegLib.logic.lesion.search import Candidates
 from PETSegLib.panels.lesion.section import LesionSection, enable
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.progress import progress_dialog
+from PETSegLib.panels.section import plain_label, show_text
 from PETSegLib.panels.table import Table
 
 _LEVELS = {"suv": f"SUV {FIND_SUV:g}", "liver": "1.5 × liver mean + 2 SD", "chosen": "A chosen level"}
@@ -35,6 +36,8 @@ class FindSection(LesionSection):
         self.row(*self._starters)
         self.row(self._table.widget)
         self.row(*self._verdicts, self._end)
+        self._flags = plain_label(warning=True)
+        self.row(self._flags)
 
     def _find(self) -> str:
         logic, rule = self.logic, self._rule.currentData
@@ -82,9 +85,12 @@ class FindSection(LesionSection):
             self._show(candidates)
             enable(candidates, self._end)
             enable(False, *self._verdicts)
+            show_text(self._flags, "")
         row = self._row_in_box()
         self._table.select(row)
         enable(row >= 0, *self._verdicts)
+        if row >= 0 and not logic.is_slow():  # The section that shows these too is now out of sight.
+            show_text(self._flags, texts.flag_lines(logic.preview().flags))
 
     def _show(self, candidates: Candidates) -> None:
         if candidates is self._candidates:

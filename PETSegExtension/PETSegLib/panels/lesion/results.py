@@ -16,13 +16,15 @@ class ResultsSection(LesionSection):
         super().__init__(panel, logic, "Report and results")
         report = self.button("Save report…", "One HTML file with pictures and figures.", self._save_report)
         result = self.button("Save result…", "A folder with masks, figures and the report.", self._save_result)
-        self.row(report, result, self.button("Open result…", "Review a saved or batch result's folder.", self._open))
+        table = self.button("Save table…", "The lesions' figures as CSV, for a spreadsheet.", self._save_table)
+        self.row(report, table)
+        self.row(result, self.button("Open result…", "Review a saved or batch result's folder.", self._open))
         self._identify = self.check_box("Name the patient in the report", "Adds the name and birth date from DICOM.")
         self.row(self._identify)
         self._case_id = self.field("Case ID", "This scan's name in the list, and its result's folder.", qt.QLineEdit())
         boxes = self.button("Add boxes to case list…", "As input for petseg batch. Other cases stay.", self._save_boxes)
         self.row(boxes)
-        self._savers = report, result, boxes
+        self._savers = report, table, result, boxes
         self._case_of: str | None = None
 
     def _unaccepted(self) -> str:
@@ -35,6 +37,11 @@ class ResultsSection(LesionSection):
                 self.logic.read, path, overwrite=True, identify=self._identify.checked, progress=progress
             )
         dialogs.open_outside(path)
+        return f"Saved {path}.{self._unaccepted()}"
+
+    def _save_table(self) -> str:
+        path = dialogs.ask_file("Save the table", "lesions.csv", "Table")
+        results.save_table(self.logic.read, path, overwrite=True)
         return f"Saved {path}.{self._unaccepted()}"
 
     def _save_result(self) -> str:
