@@ -55,6 +55,13 @@ def test_ras_a_click_and_a_candidate_all_reach_the_same_lesion(petseg_cli, scan,
         assert result(tmp_path / name)["lesions"][0]["learned_prior"]
 
 
+def test_candidates_of_another_scan_are_refused(petseg_cli, scan, tmp_path):
+    petseg_cli("find", scan, "--out", tmp_path / "found")
+    write_image(spheres(((0, 0, 0), 24, 8))[0], scan)
+    done = petseg_cli("lesion", scan, "--candidates", tmp_path / "found", "--accept", "all", "--out", tmp_path / "out")
+    assert (done.status, "another scan" in done.err) == (2, True)
+
+
 def test_no_lesion_is_a_result(petseg_cli, scan, tmp_path):
     done = petseg_cli("lesion", scan, "--box", -20, -52, -50, 20, -15, -15, "--out", tmp_path / "out")
     document = result(tmp_path / "out")
@@ -82,6 +89,8 @@ def spoil(kind, scan):
         path.mkdir()
     elif kind == "flat.nii":
         sitk.WriteImage(sitk.Image((40, 40), sitk.sitkFloat32), path)
+    elif kind == "ct.nii":
+        write_image(VOLUME.like(VOLUME.voxels, "HU"), path)
     elif kind == "constant.nii":
         write_image(VOLUME.like(VOLUME.voxels * 0), path)
     elif kind.startswith("cut"):
@@ -102,6 +111,10 @@ def spoil(kind, scan):
         ("good", (*BOX, "--method", "best"), "no method 'best'"),
         ("good", (*BOX, "--percent", 30), "no effect"),
         ("good", (*BOX, "--not-this", 60, 0, 0), "not this"),
+        ("good", (*BOX, "--exclude", 40, 0, 0, 50, 9, 9), "outside every box"),
+        ("good", (*BOX, "--not-this", -35, 10, 0), "exactly on"),
+        ("ct.nii", BOX, "a CT"),
+        ("x" * 300 + ".nii", BOX, "too long"),
         ("constant.nii", BOX, "same value"),
         ("cut.nii.gz", BOX, "cut short"),
         ("cut.nii", BOX, "cut short"),

@@ -61,6 +61,7 @@ def test_a_bad_row_spoils_only_its_case(tmp_path, rows, cause):
     [
         ("id,image,x0,y0,z0,x1,y1\n", "no column named z1"),
         (f"{HEADER}\n\n", "lists no case"),
+        (f'{HEADER},note\na,i.nii,0,0,0,9,9,9,"2 cm\nb,i.nii,0,0,0,9,9,9,', "Line 2 of cases.csv has a quotation mark"),
         (f"{HEADER},X0\n", "more than one column named x0"),
         (f"{HEADER}\na,i.nii,0,5,0,0,9,9,9", "Line 2 of cases.csv has more cells"),
     ],

@@ -57,6 +57,23 @@ def test_what_is_not_a_scan_is_refused(tmp_path, image, cause):
         read_image(tmp_path / "a.nrrd")
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_voxels_that_are_no_number_are_not_read_as_zero(tmp_path, suffix, dtype):
+    voxels = np.where(VOLUME.voxels > 0.9, np.nan, VOLUME.voxels).astype(dtype)
+    write_image(VOLUME.like(voxels), tmp_path / f"a{suffix}")
+    np.testing.assert_array_equal(read_image(tmp_path / f"a{suffix}").voxels, voxels)
+
+
+def test_a_lost_voxel_size_is_flagged_and_one_in_centimetres_refused(tmp_path):
+    header = "NRRD0004\ntype: uchar\ndimension: 3\nsizes: 2 2 2\nencoding: raw\n"
+    (tmp_path / "a.nrrd").write_bytes(f"{header}\n12345678".encode())
+    assert [flag.code for flag in read_image(tmp_path / "a.nrrd").flags] == ["no_geometry"]
+    (tmp_path / "a.nrrd").write_bytes(f'{header}spacings: 0.3 0.3 0.3\nunits: "cm" "cm" "cm"\n\n12345678'.encode())
+    with pytest.raises(InputError, match="in cm"):
+        read_image(tmp_path / "a.nrrd")
+
+
 def test_tilted_slices_are_never_straightened_in_silence(tmp_path):
     shear = np.eye(4)
     shear[1, 2] = 0.3

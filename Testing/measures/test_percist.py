@@ -6,7 +6,15 @@ from petseg.base.source import Source
 from petseg.measures.comparability import comparability
 from petseg.measures.percist import category_of_change, deauville
 
-SCAN = Source(scanner="A", reconstruction="OSEM", tracer="Fluorodeoxyglucose F^18^", dose_mbq=300, uptake_time_min=52)
+SCAN = Source(
+    scanner="A",
+    reconstruction="OSEM",
+    tracer="Fluorodeoxyglucose F^18^",
+    dose_mbq=300,
+    uptake_time_min=52,
+    sex="F",
+    height_cm=160,
+)
 
 
 @pytest.mark.parametrize(
@@ -37,6 +45,8 @@ def test_the_bounds_of_each_category(before, after, tlg_share, category):
         ({"uptake_time_min": 49}, (2, 2), "50 to 70"),
         ({"uptake_time_min": 68}, (2, 2), "within 15"),
         ({"dose_mbq": 239}, (2, 2), "Doses"),
+        ({"sex": "M"}, (2, 2), "sex"),
+        ({"height_cm": 169}, (2, 2), "Heights"),
         ({"scanner": "B"}, (2, 2), "scanner"),
         ({"reconstruction": "PSF"}, (2, 2), "reconstruction"),
         ({"tracer": "PSMA-11"}, (2, 2), "FDG"),
@@ -49,6 +59,14 @@ def test_each_condition_fails_alone(change, liver, failed):
 
 def test_a_missing_fact_neither_meets_nor_fails_a_condition():
     assert {each.met for each in comparability(SCAN, Source(), "liver", 2, None)} == {None}
+
+
+def test_one_scan_can_fail_a_condition_whatever_is_known_of_the_other():
+    conditions = comparability(Source(), Source(tracer="PSMA-11", uptake_time_min=140), "liver", 2, 2)
+    assert [each.name for each in conditions if each.met is False] == [
+        "Uptake times of 50 to 70 min",
+        "FDG in both scans",
+    ]
 
 
 @pytest.mark.parametrize(("lesion", "score"), [(None, 1), (2, 2), (2.1, 3), (3, 3), (3.1, 4), (5.9, 4), (6, 5)])

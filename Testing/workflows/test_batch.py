@@ -45,7 +45,7 @@ def test_a_cohort_runs_past_its_bad_cases(petseg_cli, cohort):
     done = run(petseg_cli, cohort, "\n".join([f"{HEADER},Truth,Site,Status", *rows]))
     assert (done.status, len(done.err.splitlines())) == (1, 2)
     first, second, escaping, lost, cut = results(cohort)
-    assert (first["id"], first["Site"], first["input_Status"], first["status"], second["label"]) == (
+    assert (first["id"], first["Site"], first["input_Status"], first["status"], second["lesion_label"]) == (
         "007",
         "'=cmd()",
         "mine",
@@ -88,6 +88,22 @@ def test_a_reviewed_result_is_reported_and_never_redone_unasked(petseg_cli, coho
     assert [row["method"] for row in results(cohort)] == ["suv4", "suv4"]
     assert "edited outside this batch" in run(petseg_cli, cohort, f"{HEADER}\na,a.nii.gz,{RIGHT}").err
     assert len(petseg.load_findings(cohort / "out" / "a").lesions) == 2
+
+
+def test_a_reviewed_lesion_keeps_its_own_row_and_a_lost_truth_costs_no_figure(petseg_cli, cohort):
+    text = f"{HEADER},site,truth\na,a.nii.gz,{LEFT},left,lost.nii\na,a.nii.gz,{RIGHT},right,lost.nii"
+    assert run(petseg_cli, cohort, text).status == 1
+    assert [(row["flags"], float(row["volume_ml"]) > 2) for row in results(cohort)] == [("not_scored", True)] * 2
+    boxes = "--box", *RIGHT.split(","), "--box", -62, -25, -25, -10, 25, 25
+    petseg_cli("lesion", cohort / "a.nii.gz", *boxes, "--out", cohort / "out" / "a", "--overwrite")
+    run(petseg_cli, cohort, text)
+    assert [(row["site"], float(row["centroid_x"]) > 0) for row in results(cohort)] == [("right", True), ("", False)]
+
+
+def test_a_result_made_by_hand_for_a_failed_case_is_not_replaced(petseg_cli, cohort):
+    assert run(petseg_cli, cohort, f"{HEADER}\na,a.nii.gz,500,0,0,540,40,40").status == 1
+    petseg_cli("lesion", cohort / "a.nii.gz", "--box", *LEFT.split(","), "--out", cohort / "out" / "a")
+    assert "outside this batch" in run(petseg_cli, cohort, f"{HEADER}\na,a.nii.gz,{RIGHT}").err
 
 
 def test_another_programs_results_are_not_replaced(petseg_cli, cohort):

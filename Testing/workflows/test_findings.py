@@ -156,6 +156,8 @@ def test_stale_damaged_and_later_results_are_refused(saved, tmp_path):
         (text.replace('"format_version": 1', '"format_version": 2'), "later PETSeg"),
         (text.replace('"box"', '"bx"'), "damaged"),
         (text[:100], "damaged"),
+        (text.replace('"sex": "F"', '"sex": -1'), "damaged"),
+        (text.replace('"scan_date": ""', '"scan_date": NaN'), "damaged"),
     ):
         result.write_text(spoiled)
         with pytest.raises(InputError, match=cause):

@@ -27,11 +27,11 @@ def read(phantom, marked=None, method="t50", liver=True, **facts):
     return petseg.segment_scan(volume, [LesionRequest(box, Settings(method)) for box in boxes], references)
 
 
-def respond(phantom, follow_up=None, baseline=None, **word):
-    shift = np.eye(4)
-    shift[:3, 3] = SHIFT_MM
+def respond(phantom, follow_up=None, baseline=None, shift=SHIFT_MM, **word):
+    matrix = np.eye(4)
+    matrix[:3, 3] = shift
     reads = baseline or read(scan()), follow_up or read(phantom)
-    return petseg.assess_response(*reads, ReadersWord(**word), follow_up_scan=phantom.volume, lps_to_lps=shift)
+    return petseg.assess_response(*reads, ReadersWord(**word), follow_up_scan=phantom.volume, lps_to_lps=matrix)
 
 
 @pytest.mark.parametrize(
@@ -61,14 +61,37 @@ def test_uptake_left_at_an_unmarked_site_is_no_complete_response():
     phantom = scan(0.3, 0, 0, 0.3)
     response = respond(phantom, read(phantom, marked=()))
     assert (response.category, response.changes["mtv_ml"].percent) == ("PMR", None)
-    assert "resolved" in response.questions
+    assert "sites_normal" in response.questions
     assert [site.peak > 3 for site in response.sites] == [True, False, False, True]
-    assert answered(response, resolved=True).category == "CMR"
+    assert answered(response, resolved=True).category == "PMR"
+    overruled = answered(response, sites_normal=True)
+    assert (overruled.category, [flag.code for flag in overruled.flags]) == ("CMR", ["unmarked_uptake"] * 2)
+
+
+def test_a_faint_residual_above_the_liver_is_no_complete_response():
+    phantom = scan(0.18, 0, 0, 0)
+    response = respond(phantom, read(phantom, marked=()), new_lesion=False, other_progression=False)
+    assert (response.category, list(response.questions)) == ("PMR", ["sites_normal"])
+    assert response.deauville >= 3
+
+
+def test_tlg_gives_progression_only_like_against_like():
+    phantom = scan(1.02, 1.3, 1.3, 1.25)
+    response = respond(phantom, baseline=read(scan(), marked=(1,)), new_lesion=False)
+    assert response.changes["tlg"].percent > 75
+    assert (response.category, [flag.code for flag in response.flags]) == ("SMD", ["no_baseline_site"] * 3)
 
 
 def test_a_hotter_lesion_that_the_reader_left_unmarked_is_not_passed_over():
     phantom = scan(0.5, 0, 0, 1.8)
-    response = respond(phantom, read(phantom, marked=(1,)))
+    response = respond(phantom, read(phantom, marked=(1,)), other_progression=False)
+    assert (response.category, list(response.questions)) == ("PMD", ["sites_normal"])
+
+
+def test_a_rise_at_another_site_holds_back_a_partial_response():
+    response = respond(
+        scan(0.4, 0, 0, 0.6), baseline=read(scan(1, 0, 0, 0.3)), follow_up=read(scan(0.4, 0, 0, 0.6)), shift=0
+    )
     assert response.category == "SMD"
     assert "risen" in response.reasons[-1]
 

@@ -45,8 +45,8 @@ def batch(
     )
     with progress_bar() as progress:
         summary = run_batch(cases, out, work, progress=progress, **choices)
-    for case_id, reason in summary.failures.items():
+    for case_id, reason in (summary.not_scored | summary.failures).items():
         click.echo(f"{case_id}: {reason}", err=True)
     done = summary.cases - len(summary.failures)
     click.echo(f"{done} of {summary.cases} cases done, {summary.resumed} of them earlier. See {out / 'index.html'}.")
-    return SOME_FAILED if summary.failures else 0
+    return SOME_FAILED if summary.failures or summary.not_scored else 0

@@ -15,6 +15,7 @@ from petseg.measures.percist import QUESTIONS, ReadersWord
 @click.option("--new-lesion", type=bool, metavar="yes|no", help=QUESTIONS["new_lesion"])
 @click.option("--other-progression", type=bool, metavar="yes|no", help=QUESTIONS["other_progression"])
 @click.option("--resolved", type=bool, metavar="yes|no", help=QUESTIONS["resolved"])
+@click.option("--sites-normal", type=bool, metavar="yes|no", help=QUESTIONS["sites_normal"])
 @click.option("--baseline-image", type=PATH, metavar="IMAGE", help="The baseline scan, if it has moved.")
 @click.option("--followup-image", type=PATH, metavar="IMAGE", help="The follow-up scan, if it has moved.")
 @out_option

@@ -57,6 +57,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(error.format_message(), file=sys.stderr)
     except InputError as error:
         print(error, file=sys.stderr)
+    except OSError as error:
+        print(f"Cannot use {error.filename}: {error.strerror}." if error.filename else error, file=sys.stderr)
     except click.Abort:
         return INTERRUPTED
     return REFUSED

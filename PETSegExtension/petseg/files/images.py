@@ -1,8 +1,8 @@
 """NIfTI, NRRD and MetaImage files."""
 
 import gzip
-import io
 import math
+import re
 import zlib
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from petseg.base import units
-from petseg.base.errors import InputError
+from petseg.base.errors import Flag, InputError
 from petseg.base.itk import grid_of, to_itk
 from petseg.base.limits import MAX_IMAGE_VOXELS, refuse_past
 from petseg.base.volume import Frames, Volume
@@ -18,6 +18,10 @@ from petseg.base.volume import Frames, Volume
 SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
 _NOTES = "ITK_FileNotes"  # The one free text that all three formats keep; NIfTI calls it `descrip`.
 _UNIT_PREFIX = "PETSeg unit: "
+_NIFTI_FLOATS = ("16", "64")  # Its codes for float32 and float64.
+_NRRD_HEADER_BYTES = 2**16
+_OTHER_LENGTH = re.compile(rb'^(?:space )?units:.*"(m|cm|um|microns?)"', re.MULTILINE)
+NO_GEOMETRY = Flag("no_geometry", "The image has 1 mm voxels at the origin, as a file that has lost its geometry does.")
 
 
 def is_image_file(path: Path) -> bool:
@@ -35,15 +39,16 @@ def itk_path(path: Path) -> str:
 
 def read_image(path: Path) -> Volume | Frames:
     """Read a 3D image as a `Volume` and a 4D one as `Frames`. The unit is known only if PETSeg wrote the file."""
-    if not path.is_file():
-        raise InputError(f"There is no file {path}.")
-    reader = sitk.ImageFileReader()
-    reader.SetFileName(itk_path(path))
-    if path.suffix.lower() in (".mha", ".mhd"):
-        reader.SetImageIO("MetaImageIO")  # ITK does not know these suffixes in capitals.
+    reader = _reader(path)
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        absent = isinstance(error, FileNotFoundError)
+        raise InputError(f"There is no file {path}." if absent else f"Cannot read {path}: {error.strerror}.") from error
     try:
         reader.ReadImageInformation()
         _check_header(reader, path)
+        unmeasured = _checked_nifti(reader, path)
         image = reader.Execute()
     except (RuntimeError, OSError, EOFError, zlib.error) as error:
         fault = "its axes are sheared" if "orthonormal" in str(error) else "it is cut short, damaged or not an image"
@@ -54,7 +59,18 @@ def read_image(path: Path) -> Volume | Frames:
     if image.GetNumberOfComponentsPerPixel() > 1:  # Slicer saves a sequence with the frames innermost.
         voxels = np.moveaxis(voxels, -1, 0)
     frames = voxels.reshape(-1, *grid.shape)
-    return Volume(frames[0], grid, unit) if len(frames) == 1 else Frames(frames, grid, unit)
+    if unmeasured.size:
+        frames.flat[unmeasured] = np.nan
+    flags = (NO_GEOMETRY,) if (grid.spacing_mm == 1).all() and not grid.origin_lps.any() else ()
+    return Volume(frames[0], grid, unit, flags=flags) if len(frames) == 1 else Frames(frames, grid, unit, flags=flags)
+
+
+def _reader(path: Path) -> sitk.ImageFileReader:
+    reader = sitk.ImageFileReader()
+    reader.SetFileName(itk_path(path))
+    if path.suffix.lower() in (".mha", ".mhd"):
+        reader.SetImageIO("MetaImageIO")  # ITK does not know these suffixes in capitals.
+    return reader
 
 
 def _check_header(reader: sitk.ImageFileReader, path: Path) -> None:
@@ -63,14 +79,31 @@ def _check_header(reader: sitk.ImageFileReader, path: Path) -> None:
         raise InputError(f"{path} is a 2D image ({' × '.join(map(str, size))}), and a 3D scan is needed.")
     if reader.GetPixelID() in (sitk.sitkVectorUInt8, sitk.sitkComplexFloat32, sitk.sitkComplexFloat64):
         raise InputError(f"{path} holds colours or complex numbers, not measured values.")
-    count = math.prod(size) * reader.GetNumberOfComponents()
-    refuse_past(MAX_IMAGE_VOXELS, count, str(path), "voxels")
-    if reader.HasMetaDataKey("vox_offset"):
-        # ITK fills the missing end of a NIfTI file with zeros and reports nothing.
-        needed = float(reader.GetMetaData("vox_offset")) + count * int(reader.GetMetaData("bitpix")) // 8
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            if file.seek(0, io.SEEK_END) < needed:
-                raise EOFError
+    refuse_past(MAX_IMAGE_VOXELS, math.prod(size) * reader.GetNumberOfComponents(), str(path), "voxels")
+    if path.suffix.lower() in (".nrrd", ".nhdr"):  # ITK takes any unit of length in these for millimetres.
+        with path.open("rb") as file:
+            header = file.read(_NRRD_HEADER_BYTES).partition(b"\n\n")[0]
+        if other := _OTHER_LENGTH.search(header):
+            raise InputError(f"{path} gives its voxel size in {other[1].decode()}; save it in millimetres.")
+
+
+def _checked_nifti(reader: sitk.ImageFileReader, path: Path) -> np.ndarray:
+    """Raise `EOFError` for a NIfTI file that is cut short, and return the flat indices of voxels that are no number.
+
+    ITK reads both as zeros and reports nothing.
+    """
+    if not reader.HasMetaDataKey("vox_offset"):
+        return np.empty(0, int)
+    start, width = int(float(reader.GetMetaData("vox_offset"))), int(reader.GetMetaData("bitpix")) // 8
+    count = math.prod(reader.GetSize()) * reader.GetNumberOfComponents()
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        stored = file.read()
+    if len(stored) < start + count * width:
+        raise EOFError
+    if reader.GetMetaData("datatype") not in _NIFTI_FLOATS:
+        return np.empty(0, int)
+    byte_order = "<" if stored[0] else ">"  # The file starts with the size of its header, whose low byte is not 0.
+    return np.flatnonzero(~np.isfinite(np.frombuffer(stored, f"{byte_order}f{width}", count, start)))
 
 
 def write_image(image: Volume | Frames, path: Path) -> None:
@@ -80,16 +113,15 @@ def write_image(image: Volume | Frames, path: Path) -> None:
     cosines = image.grid.steps_lps / image.grid.spacing_mm[:, None]
     if ".nii" in map(str.lower, path.suffixes[-2:]) and not np.allclose(cosines @ cosines.T, np.eye(3), atol=1e-3):
         # ITK would straighten the grid in silence.
-        raise InputError(f"The image's slices are tilted, which {path.name} cannot hold as NIfTI; NRRD can.")
+        raise InputError("The image's slices are tilted, which NIfTI cannot hold; resample it onto straight axes.")
     itk_image = to_itk(image.voxels, image.grid)
     if image.unit != units.UNKNOWN:
         itk_image.SetMetaData(_NOTES, _UNIT_PREFIX + image.unit)
     try:
         sitk.WriteImage(itk_image, itk_path(path), useCompression=True, compressionLevel=1)
         # ITK does not notice a full disk under a NIfTI file.
-        reader = sitk.ImageFileReader()
-        reader.SetFileName(itk_path(path))
+        reader = _reader(path)
         reader.ReadImageInformation()
-        _check_header(reader, path)
+        _checked_nifti(reader, path)
     except (RuntimeError, EOFError) as error:
         raise OSError(f"{path.name} could not be written whole; the disk may be full") from error

@@ -19,7 +19,7 @@ def read_markups(path: Path) -> list[tuple[str, Box | Point]]:
         raise
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
         raise InputError(f"{path} is not a Slicer markups file (.mrk.json), or is damaged.") from error
     if not marks:
         raise InputError(f"{path} holds no box and no point.")
@@ -35,10 +35,10 @@ def _marks(markup: dict[str, Any], path: Path) -> Iterator[tuple[str, Box | Poin
         if markup.get("insideOut"):
             raise InputError(f"{path} holds a box that is turned inside out.")
         axes = to_lps(np.reshape(markup.get("orientation", np.eye(3)), (3, 3)).T, ras)  # Its columns are the axes.
-        yield markup.get("name", ""), Box(as_point(to_lps(markup["center"], ras)), markup["size"], tuple(axes))
+        yield str(markup.get("name", "")), Box(as_point(to_lps(markup["center"], ras)), markup["size"], tuple(axes))
     elif markup["type"] == "Fiducial":
         for point in markup.get("controlPoints", []):
             if point.get("positionStatus", "defined") == "defined":
-                yield point.get("label", ""), as_point(to_lps(point["position"], ras))
+                yield str(point.get("label", "")), as_point(to_lps(point["position"], ras))
     else:
         raise InputError(f"{path} holds a {markup['type']}, but only boxes (ROI) and point lists mark lesions.")

@@ -1,5 +1,6 @@
 """Writing results so that a failure leaves no half of a file, and nothing is replaced unasked."""
 
+import json
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -34,6 +35,8 @@ def staged_folder(folder: Path, *, overwrite: bool, replaces: Collection[str] = 
             written = sorted(Path(scratch).iterdir(), key=lambda path: path.name == RESULT_FILE)
             names = {path.name for path in written}
             refuse_existing([folder / name for name in sorted(names.union(replaces))], overwrite=overwrite)
+            if RESULT_FILE in names and (earlier := _kind(folder)) not in (None, _kind(Path(scratch))):
+                raise InputError(f"{folder} holds a {earlier} result, which another kind never replaces.")
             folder.mkdir(parents=True, exist_ok=True)
             for name in (*(names & {RESULT_FILE}), *(set(replaces) - names)):
                 (folder / name).unlink(missing_ok=True)
@@ -49,3 +52,10 @@ def staged_file(path: Path, *, overwrite: bool) -> Iterator[Path]:
     refuse_existing([path], overwrite=overwrite)
     with staged_folder(path.parent, overwrite=overwrite) as scratch:
         yield scratch / path.name
+
+
+def _kind(folder: Path) -> str | None:
+    try:
+        return json.loads((folder / RESULT_FILE).read_bytes())["kind"]
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return None

@@ -43,7 +43,7 @@ def read_result(folder: Path, kind: str) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"{folder} has no {RESULT_FILE}, so it is not a PETSeg result.")
     try:
-        document = json.loads(path.read_bytes())
+        document = json.loads(path.read_bytes(), parse_constant=int)  # `int` refuses NaN, which we never write.
         is_later, found_kind = document["format_version"] > FORMAT_VERSION, document["kind"]
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged or is not a PETSeg result.") from error

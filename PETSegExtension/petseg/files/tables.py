@@ -82,14 +82,26 @@ def read_table(path: Path, required: Collection[str], numeric: Collection[str] =
 def _split_at_header(text: str, required: Collection[str], name: str) -> tuple[str, list[str], list[tuple[int, list]]]:
     fewest_missing = list(required)
     for separator in _SEPARATORS:
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        lines = io.StringIO(text)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         for _, titles in zip(range(_HEADER_WITHIN_ROWS), reader, strict=False):
             missing = [column for column in required if column not in map(column_key, titles)]
             if not missing:
-                body = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-                return separator, [title.strip() for title in titles], body
+                return separator, [title.strip() for title in titles], _body(lines, separator, reader.line_num, name)
             fewest_missing = min(fewest_missing, missing, key=len)
     raise InputError(f"{name} has no column named {', '.join(fewest_missing)}.")
+
+
+def _body(lines: Iterable[str], separator: str, header_line: int, name: str) -> list[tuple[int, list[str]]]:
+    """Return each row's last line number and cells. A lenient reader would let an open quote swallow later rows."""
+    reader, rows, line = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), [], header_line
+    try:
+        for cells in reader:
+            line = header_line + reader.line_num
+            rows.append((line, [cell.strip() for cell in cells]))
+    except csv.Error as error:
+        raise InputError(f"Line {line + 1} of {name} has a quotation mark that does not enclose a cell.") from error
+    return rows
 
 
 def _plain(text: str) -> str:

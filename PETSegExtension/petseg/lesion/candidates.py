@@ -27,7 +27,7 @@ class Candidate:
 def candidates_above(volume: Volume, level: float, min_volume_ml: float) -> list[Candidate]:
     """Return the connected regions at or above a level, hottest first."""
     grid = volume.grid
-    hot = Block.of(volume.voxels >= level, grid)
+    hot = Block.of((volume.voxels >= level) & (volume.voxels < np.inf), grid)
     if not hot.voxels.size:
         return []
     labels, _ = ndimage.label(hot.voxels, ALL_NEIGHBOURS)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
+from petseg.base import units
 from petseg.base.block import Block
 from petseg.base.box import Box
 from petseg.base.errors import Flag, InputError
@@ -18,6 +19,8 @@ from petseg.lesion.request import LesionRequest
 TOUCHES_BOX = Flag("touches_box", "The lesion touches the edge of the box, so it may be cut short: enlarge the box.")
 TOUCHES_SCAN_EDGE = Flag("touches_scan_edge", "The lesion touches the edge of the scan, so part of it may be missing.")
 UNMEASURED = Flag("unmeasured_voxels", "The box holds voxels that are not numbers; they are left out of the lesion.")
+TOO_LARGE = Flag("too_large", "The contour is over 10 litres, so it is likely the body and not a lesion.")
+_LARGEST_ML = 10_000
 _FEWEST_VOXELS = 8  # Two along each axis.
 
 
@@ -38,6 +41,10 @@ def cut_patch(volume: Volume, request: LesionRequest) -> tuple[Patch, Window, tu
     grid, box = volume.grid, request.box
     if min(grid.shape) < 2:
         raise InputError("The image is a single slice, and a 3D scan is needed.")
+    if volume.unit in units.OF_ATTENUATION:
+        raise InputError(f"The image is a CT or an attenuation map, in {volume.unit}, and lesions are found on PET.")
+    if (request.seed or box.center) in request.not_this:
+        raise InputError("A “not this” point lies exactly on the lesion's own point.")
     spanned = int(np.prod(grid.crop(grid.window_around(box.corners())).shape))
     refuse_past(MAX_BOX_VOXELS, spanned, "The box", "voxels")
     window = grid.window_around(box.corners(), CONTEXT_MM)
@@ -69,10 +76,11 @@ def _why_too_few(volume: Volume, box: Box, inside: np.ndarray) -> str:
     return f"The box lies outside the image, which spans {volume.grid.span_text()}."
 
 
-def edge_flags(contour: Block, box: Box) -> tuple[Flag, ...]:
-    """Flag a trimmed contour that has a neighbouring voxel outside the box, or none because the scan ends."""
+def extent_flags(contour: Block, box: Box) -> tuple[Flag, ...]:
+    """Flag a trimmed contour that meets the edge of the box or of the scan, or is too large to believe."""
     grid = contour.grid
     window = grid.window_around(contour.own_grid.corners_lps(), grid.spacing_mm.max())
     touches_box = (ndimage.binary_dilation(contour.on(window)) & ~box.mask(grid.crop(window))).any()
     touches_scan = any(part.start == 0 or part.stop == n for part, n in zip(contour.window, grid.shape, strict=True))
-    return tuple(flag for flag, raised in ((TOUCHES_BOX, touches_box), (TOUCHES_SCAN_EDGE, touches_scan)) if raised)
+    raised = {TOUCHES_BOX: touches_box, TOUCHES_SCAN_EDGE: touches_scan, TOO_LARGE: contour.volume_ml > _LARGEST_ML}
+    return tuple(flag for flag in raised if raised[flag])

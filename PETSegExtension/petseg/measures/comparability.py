@@ -1,11 +1,12 @@
 """PERCIST's conditions for comparing two scans."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from petseg.base.source import Source
 
+_UNKNOWN = (None, "")
 _FDG_SPELLINGS = ("fdg", "fluorodeoxyglucose", "fludeoxyglucose")
 
 
@@ -28,24 +29,35 @@ def comparability(
             (sul_before, sul_after),
             lambda one, other: abs(other - one) <= min(0.2 * one, 0.3),
         ),
-        _checked("Uptake times of 50 to 70 min", times, lambda *both: all(50 <= round(each) <= 70 for each in both)),
+        _checked_on_each("Uptake times of 50 to 70 min", times, lambda minutes: 50 <= round(minutes) <= 70),
         _checked("Uptake times within 15 min of each other", times, lambda one, other: abs(other - one) <= 15),
         _checked(
             "Doses within 20 %", (before.dose_mbq, after.dose_mbq), lambda one, other: abs(other - one) <= 0.2 * one
         ),
         _checked("The same scanner", (before.scanner, after.scanner), _same_text),
         _checked("The same reconstruction", (before.reconstruction, after.reconstruction), _same_text),
-        _checked("FDG in both scans", (before.tracer, after.tracer), lambda *both: all(map(_is_fdg, both))),
+        _checked_on_each("FDG in both scans", (before.tracer, after.tracer), _is_fdg),
+        # Not among PERCIST's conditions, but a slip in either changes SUL as a response would.
+        _checked("The same sex", (before.sex, after.sex), _same_text),
+        _checked(
+            "Heights within 5 %", (before.height_cm, after.height_cm), lambda one, other: abs(other - one) <= 0.05 * one
+        ),
     ]
 
 
 def _checked(name: str, pair: tuple[Any, Any], holds: Callable[..., bool]) -> Condition:
-    known = [value not in (None, "") for value in pair]
+    known = [value not in _UNKNOWN for value in pair]
     first, second = (
         "unknown" if not is_known else value if isinstance(value, str) else f"{value:.3g}"
         for value, is_known in zip(pair, known, strict=True)
     )
     return Condition(name, bool(holds(*pair)) if all(known) else None, f"{first}, then {second}")
+
+
+def _checked_on_each(name: str, pair: tuple[Any, Any], holds: Callable[[Any], bool]) -> Condition:
+    """One scan can fail this kind alone, whatever is known of the other."""
+    condition = _checked(name, pair, lambda *both: True)
+    return condition if all(holds(value) for value in pair if value not in _UNKNOWN) else replace(condition, met=False)
 
 
 def _same_text(one: str, other: str) -> bool:

@@ -14,6 +14,7 @@ QUESTIONS = {
     "new_lesion": "Is there a new lesion that is typical of cancer?",
     "other_progression": "Has any lesion but the hottest clearly progressed, by over 30 % in uptake or size?",
     "resolved": "Has all disease fallen to the level of the background round it?",
+    "sites_normal": "Is the uptake at the baseline's unmarked sites normal, and not disease?",
 }
 _LEAST_SHARE, _LEAST_SUL, _TLG_SHARE = 0.3, 0.8, 0.75
 _MARKEDLY = 2.0  # Deauville 5 is read as two to three times the liver's maximum.
@@ -26,6 +27,7 @@ class ReadersWord:
     new_lesion: bool | None = None
     other_progression: bool | None = None
     resolved: bool | None = None
+    sites_normal: bool | None = None
 
 
 def changed_by_criteria(before_sul: float, after_sul: float) -> int:
@@ -48,8 +50,12 @@ def category_of_change(before_sul: float, after_sul: float, tlg_share: float | N
     return SMD, f"{course}, which is not both 30 % and 0.8."
 
 
-def deauville(lesion_max: float | None, blood_max: float | None, liver_max: float | None) -> tuple[int | None, str]:
+def deauville(
+    lesion_max: float | None, blood_max: float | None, liver_max: float | None, *, new_lesion: bool = False
+) -> tuple[int | None, str]:
     """Return a suggested score and its reason, from maxima in one unit. No `lesion_max` means no uptake is left."""
+    if new_lesion:
+        return 5, "The reader saw a new lesion."
     if lesion_max is None:
         return 1, "No uptake is marked or left."
     if liver_max is None:

@@ -31,6 +31,11 @@ class Reference:
     peak: float
 
     @property
+    def normal_level(self) -> float:
+        """The peak above which uptake is no complete response: the liver's mean, or the blood pool's upper limit."""
+        return self.mean if self.kind == LIVER else self.mean + 2 * self.sd
+
+    @property
     def measurable_level(self) -> float:
         """The peak that a baseline lesion must reach."""
         return _MEASURABLE_TIMES_MEAN[self.kind] * self.mean + 2 * self.sd

@@ -18,6 +18,9 @@ Colour = tuple[int, int, int]
 RED, BLUE, AMBER, GREEN = (220, 40, 40), (0, 130, 220), (230, 160, 0), (0, 160, 110)
 _INK, _PAPER = (30, 30, 30), (255, 255, 255)
 _LINE_PIXELS, _LETTER_PIXELS, _GAP_PIXELS = 20, 7, 4
+_LABEL_PIXELS = np.array([20, 14])
+# Where a label may go from its point, nearest first, so that none hides another.
+_LABEL_STEPS = sorted((_LABEL_PIXELS * (x, y) for x in range(-8, 9) if x for y in range(-6, 7)), key=np.linalg.norm)
 # Each view's name, the LPS directions of its right and down, and the letters at its left and top.
 _VIEWS = (
     ("Axial", (1, 0, 0), (0, 1, 0), "RA"),
@@ -88,9 +91,19 @@ def projection(
             shadow[k, i] = True
         _trace(rgb, enlarged(shadow, Image.Resampling.NEAREST) > 0, colour)
     picture = _labelled(rgb, "MIP", "RS")
-    for text, point in (marks or {}).items():
+    taken: list[np.ndarray] = []
+    for point in (marks or {}).values():
         k, _, i = upright.grid.index_of(point) + 0.5
-        _write(picture, text, (i / columns * width + 10, (1 - k / rows) * height), "lm")
+        spot = np.array([i / columns * width, (1 - k / rows) * height])
+        free = (
+            spot + step
+            for step in _LABEL_STEPS
+            if all((abs(spot + step - each) >= _LABEL_PIXELS).any() for each in taken)
+        )
+        taken.append(next(free, spot))
+        ImageDraw.Draw(picture).line([*spot, *taken[-1]], AMBER)
+    for text, place in zip(marks or {}, taken, strict=True):
+        _write(picture, text, tuple(place), "mm")
     return picture
 
 
@@ -156,7 +169,7 @@ def _labelled(rgb: np.ndarray, name: str, letters: str) -> Image.Image:
     return picture
 
 
-def _write(picture: Image.Image, text: str, place: tuple[float, float], anchor: str) -> None:
+def _write(picture: Image.Image, text: str, place: tuple, anchor: str) -> None:
     ImageDraw.Draw(picture).text(place, text, _INK, _font(12), anchor, stroke_width=2, stroke_fill=_PAPER)
 
 

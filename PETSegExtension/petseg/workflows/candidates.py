@@ -1,5 +1,6 @@
 """Finding candidate lesions, and accepting them."""
 
+import math
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -67,15 +68,21 @@ def save_candidates(volume: Volume, candidates: Sequence[Candidate], folder: Pat
         body_picture(volume, outlines, marks).save(scratch / PICTURE_FILE)
 
 
-def accepted_requests(path: Path, numbers: Collection[int] | None, settings: Settings) -> list[LesionRequest]:
+def accepted_requests(
+    volume: Volume, path: Path, numbers: Collection[int] | None, settings: Settings
+) -> list[LesionRequest]:
     """Return requests for the numbered rows of a saved list, or for all of them."""
-    columns = ("number", *_HOTTEST, *CORNERS)
+    columns = ("number", *_HOTTEST, *CORNERS, "max")
     table = read_table(path / LIST_FILE if path.is_dir() else path, columns, columns)
     rows = {int(table.number(row, "number")): [table.number(row, key) for key in columns[1:]] for row in table.rows}
+    for *point, highest in (row[:3] + row[-1:] for row in rows.values()):
+        index = tuple(volume.grid.index_of(point).round().astype(int))
+        if not (volume.grid.contains(point) and math.isclose(volume.voxels[index], highest, rel_tol=0.01)):
+            raise InputError(f"{table.name} was made on another scan, or on this one in another unit.")
     if missing := [number for number in numbers or () if number not in rows]:
         raise InputError(f"{table.name} has no candidate {missing[0]}.")
     return [
-        LesionRequest(Box.from_corners(row[3:6], row[6:]), settings, seed=as_point(row[:3]))
+        LesionRequest(Box.from_corners(row[3:6], row[6:9]), settings, seed=as_point(row[:3]))
         for number, row in rows.items()
         if numbers is None or number in numbers
     ]

@@ -27,7 +27,7 @@ def hottest(findings: Findings, figure: str, sites: Sequence[Site] = ()) -> floa
 
 
 def changes_between(baseline: Findings, follow_up: Findings, left: Sequence[Site]) -> dict[str, Change]:
-    """Return the change in SULpeak, maximum, MTV and TLG. `left` stands in for lesions that were not marked."""
+    """Return the change in SULpeak, maximum, MTV and TLG. `left` adds the sites that have uptake but no contour."""
     comparable = baseline.unit == follow_up.unit and baseline.unit in units.STANDARDISED
     of_unit = "" if comparable else "Uptake can be compared only between scans in the same kind of SUV."
     of_lean = "" if sul_unit(baseline.unit) == sul_unit(follow_up.unit) else of_unit
@@ -35,7 +35,7 @@ def changes_between(baseline: Findings, follow_up: Findings, left: Sequence[Site
     of_method = ""
     if before and after and before != after:
         of_method = f"The reads used different methods ({', '.join(before)}, then {', '.join(after)})."
-    elif left:
+    elif left and not after:
         of_method = "Uptake is left at the baseline's sites, but it has no contour."
     peaks = (
         as_sul(hottest(baseline, "peak"), baseline.unit, baseline.source),
@@ -50,6 +50,14 @@ def changes_between(baseline: Findings, follow_up: Findings, left: Sequence[Site
         "mtv_ml": _change("Total MTV", "ml", first.mtv_ml, second.mtv_ml, of_method),
         "tlg": _change("Total TLG", f"{unit} × ml", first.tlg, second.tlg, of_method or of_unit),
     }
+
+
+def parameters_differ(baseline: Findings, follow_up: Findings) -> bool:
+    """Tell whether two reads by the same methods set them differently."""
+    before, after = (
+        {repr(each.request.settings.parameters()) for each in read.lesions} for read in (baseline, follow_up)
+    )
+    return _methods(baseline) == _methods(follow_up) and before != after
 
 
 def _methods(findings: Findings) -> list[str]:

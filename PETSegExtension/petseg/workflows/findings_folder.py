@@ -118,7 +118,7 @@ def load_findings(folder: str | Path) -> Findings:
     stored = read_result(folder, "lesion")
     try:
         grid = Grid(tuple(stored["grid"]["shape"]), np.array(stored["grid"]["ijk_to_lps"]))
-        unit, source = stored["units"], Source(**stored["source"])
+        unit, source = stored["units"], Source(**_fields(Source, stored["source"]))
         regions = [_labelled_blocks(folder / _LABEL_FILES[region], grid) for region in ("contour", "metabolic")]
         items = sorted(stored["lesions"] + stored["empty_boxes"], key=lambda item: item["box_number"])
         answers = tuple(_stored_lesion(item, regions, unit, source, folder) for item in items)
@@ -128,7 +128,9 @@ def load_findings(folder: str | Path) -> Findings:
         }
         image = stored["image"] and ImageFile(**stored["image"])
         return Findings(grid, unit, source, answers, references, tuple(Flag(**flag) for flag in stored["flags"]), image)
-    except (KeyError, TypeError, AttributeError) as error:
+    except InputError:
+        raise
+    except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
         raise InputError(f"{folder / RESULT_FILE} is damaged.") from error
 
 
@@ -153,7 +155,13 @@ def _stored_lesion(item: dict, regions: list[dict[int, Block]], unit: str, sourc
 
 
 def _fields(kind: type, stored: dict) -> dict[str, Any]:
-    return {each.name: stored[each.name] for each in fields(kind)}
+    """Return a dataclass's fields, or raise `TypeError` if a stored one is not of its type."""
+    values = {each.name: stored[each.name] for each in fields(kind)}
+    for each in fields(kind):
+        value = values[each.name]
+        if each.name != "center_lps" and not isinstance(float(value) if type(value) is int else value, each.type):  # type: ignore[arg-type]
+            raise TypeError(each.name)
+    return values
 
 
 def read_scan_of(findings: Findings, path: str | Path | None = None, progress: Progress = no_progress) -> Volume:

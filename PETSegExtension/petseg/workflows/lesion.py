@@ -11,7 +11,7 @@ from petseg.base.block import Block
 from petseg.base.box import Box, as_point
 from petseg.base.errors import InputError
 from petseg.base.volume import Volume
-from petseg.lesion.framing import cut_patch, edge_flags
+from petseg.lesion.framing import cut_patch, extent_flags
 from petseg.lesion.patch import BOX_MARGIN_MM
 from petseg.lesion.registry import SEGMENTERS
 from petseg.lesion.request import LesionRequest
@@ -57,7 +57,7 @@ def segment_request(volume: Volume, request: LesionRequest) -> Lesion:
         volume.source,
         answer.contour_rule,
         answer.metabolic_rule,
-        (*(edge_flags(contour, request.box) if found else [NO_LESION]), *patch_flags, *answer.flags),
+        (*(extent_flags(contour, request.box) if found else [NO_LESION]), *patch_flags, *answer.flags),
         answer.learned_prior,
         levels=None if answer.levels is None else on_scan(answer.levels),
         chain_contour=None if answer.chain_contour is None else on_scan(answer.chain_contour),

@@ -77,7 +77,9 @@ def _requests(volume: Volume, marks: Marks, settings: Settings) -> list[LesionRe
         LesionRequest(place, settings, name) if isinstance(place, Box) else request_at(volume, place, settings, name)
         for name, place in named
     ]
-    return requests + (accepted_requests(marks.candidates, marks.accepted, settings) if marks.candidates else [])
+    return requests + (
+        accepted_requests(volume, marks.candidates, marks.accepted, settings) if marks.candidates else []
+    )
 
 
 def _corrected(requests: Sequence[LesionRequest], marks: Marks) -> list[LesionRequest]:
@@ -91,9 +93,17 @@ def _corrected(requests: Sequence[LesionRequest], marks: Marks) -> list[LesionRe
     ]
     if set(marks.not_this).difference(*(each.not_this for each in corrected)):
         raise InputError(f"A “not this” point must lie in a box or within {CONTEXT_MM:g} mm of one.")
+    for region in marks.excluded:
+        if not any(_may_meet(region, each.box) for each in requests):
+            raise InputError("An excluded region lies outside every box.")
     for pair in marks.splits:
         holder = next((index for index, each in enumerate(corrected) if all(map(each.box.contains, pair))), None)
         if holder is None:
             raise InputError("Both points of a split must lie in one box.")
         corrected[holder : holder + 1] = split_request(corrected[holder], *pair)
     return corrected
+
+
+def _may_meet(first: Box, second: Box) -> bool:
+    fractions = first.fractions(second.corners())
+    return bool((fractions.min(axis=0) < 0.5).all() and (fractions.max(axis=0) > -0.5).all())

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from petseg.base.errors import InputError
 from petseg.base.progress import Progress, no_progress, tracked
 from petseg.base.volume import Volume
 from petseg.files.output import RESULT_FILE, refuse_existing, staged_folder
-from petseg.files.result_json import read_result, result_document, write_result
+from petseg.files.result_json import result_document, write_result
 from petseg.lesion.findings import Findings
 from petseg.measures.lean import as_sul
 from petseg.measures.percist import CATEGORY_NAMES, NOT_ASSESSABLE, QUESTIONS
@@ -28,12 +27,7 @@ _MET = {True: "met", False: "NOT MET", None: "not checked"}
 
 def scan_if_at_hand(findings: Findings, path: Path | None = None) -> Volume | None:
     """Return a stored read's scan, or None if it is no longer where it was and no `path` is given."""
-    try:
-        return read_scan_of(findings, path)
-    except InputError:
-        if path:
-            raise
-        return None
+    return read_scan_of(findings, path) if path or (findings.image and Path(findings.image.path).exists()) else None
 
 
 def headline(response: Response) -> str:
@@ -67,8 +61,6 @@ def deauville_line(response: Response) -> str:
 
 def refuse_taken(folder: Path, *, overwrite: bool) -> None:
     refuse_existing([folder / RESULT_FILE, folder / REPORT_FILE], overwrite=overwrite)
-    if (folder / RESULT_FILE).exists():
-        read_result(folder, "response")  # Never replace one of the reads by their comparison.
 
 
 def save_response(
@@ -111,7 +103,7 @@ def _document(response: Response) -> dict[str, Any]:
 
 def site_figures(site: Site, follow_up: Findings) -> dict[str, Any]:
     return {
-        "name": site.baseline.request.name,
+        "name": site.name,
         "baseline_sul_peak": site.baseline_sul_peak,
         "sul_peak": as_sul(site.peak, follow_up.unit, follow_up.source),
         "max": site.max,
@@ -157,7 +149,7 @@ def _report(response: Response, before: Volume | None, after: Volume | None, pro
 
 
 def _site_section(site: Site, after: Volume, follow_up: Findings) -> page.Html:
-    figures, name = site_figures(site, follow_up), site.baseline.request.name
+    figures, name = site_figures(site, follow_up), site.name
     if site.max is None:
         return page.tag("p", f"{name}: the follow-up does not cover this site.")
     outlines = [Outline(site.region, AMBER, f"Baseline contour + {SEARCH_MARGIN_MM:g} mm")]

@@ -54,9 +54,13 @@ def _bring_up_to_date(case: Case, task: Task, out: Path, overwrite: bool) -> boo
         with staged_file(record_path, overwrite=True) as scratch:
             scratch.write_text(json.dumps({"input": fingerprint, "result": result_digest, "files": list(files)}))
 
-    keep_record(None, None, [])  # Marks the folder as ours, should the run be killed.
-    task.run(case, folder)
-    keep_record(fingerprint, _digest([result]), (path.name for path in folder.glob("*.nii.gz")))
+    keep_record(None, None, [])  # Marks whatever result is in the folder as ours, should the run be killed.
+    try:
+        task.run(case, folder)
+    except Exception:
+        keep_record(None, _digest([result] if result.exists() else []), [])
+        raise
+    keep_record(fingerprint, _digest([result]), (name for name in task.files if (folder / name).exists()))
     return False
 
 

@@ -14,7 +14,7 @@ from petseg.files.output import RESULT_FILE, SCRATCH_PREFIX, refuse_existing, st
 from petseg.workflows.batch.case import RECORDS_FOLDER, Outcome, run_case
 from petseg.workflows.batch.pool import run_all, usable_cores
 from petseg.workflows.batch.summary import INDEX_FILE, RESULTS_FILE, write_index, write_results
-from petseg.workflows.batch.tasks import LesionTask, Task
+from petseg.workflows.batch.tasks import NOT_SCORED, LesionTask, Task
 
 _CRASHED = "The process died on this case, most likely for want of memory."
 
@@ -26,6 +26,8 @@ class BatchSummary:
     """How many were already done."""
     failures: dict[str, str]
     """The reason, by id."""
+    not_scored: dict[str, str]
+    """Why a case that was done could not be compared with its truth."""
 
 
 def run_batch(
@@ -52,10 +54,13 @@ def run_batch(
     runnable = [case for case in cases if case.id not in failures]
     work, resumed = partial(run_case, task=task, out=out, overwrite=overwrite), 0
     with tempfile.TemporaryFile(dir=out / RECORDS_FOLDER) as spool:  # Outcomes wait on disk, so memory stays flat.
-        offsets = {}
+        offsets, not_scored = {}, dict[str, str]()
         for done, (case, outcome) in enumerate(run_all(work, runnable, jobs or usable_cores()), 1):
             if outcome and not outcome.error:
                 resumed, offsets[case.id] = resumed + outcome.resumed, spool.tell()
+                messages = {flag["code"]: flag["message"] for row in outcome.rows for flag in row["flags"]}
+                if NOT_SCORED in messages:
+                    not_scored[case.id] = messages[NOT_SCORED]
                 spool.write(json.dumps(asdict(outcome)).encode() + b"\n")
             else:
                 failures[case.id] = outcome.error if outcome else _CRASHED
@@ -71,7 +76,8 @@ def run_batch(
         with staged_folder(out, overwrite=True) as scratch:
             write_results(scratch / RESULTS_FILE, task, titles, cases, outcome_of)
             write_index(scratch / INDEX_FILE, task, cases, outcome_of)
-    return BatchSummary(len(cases), resumed, {case.id: failures[case.id] for case in cases if case.id in failures})
+    in_order = {case.id: failures[case.id] for case in cases if case.id in failures}
+    return BatchSummary(len(cases), resumed, in_order, not_scored)
 
 
 def _problem(case: Case) -> str:

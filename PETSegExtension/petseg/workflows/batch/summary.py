@@ -8,7 +8,7 @@ from petseg.files.tables import write_table
 from petseg.reports import page
 from petseg.reports.columns import shown
 from petseg.workflows.batch.case import Outcome
-from petseg.workflows.batch.tasks import TRUTH_COLUMNS, Cells, Task
+from petseg.workflows.batch.tasks import LISTED_ROW, TRUTH_COLUMNS, Cells, Task
 from petseg.workflows.findings_folder import OVERLAY_FILE, REPORT_FILE
 
 RESULTS_FILE, INDEX_FILE = "results.csv", "index.html"
@@ -27,10 +27,9 @@ def write_results(
         for case in cases:
             outcome = outcome_of(case)
             typed = [{carried[key]: cell for key, cell in row.cells.items()} for row in case.rows]
-            if outcome.rows and len(outcome.rows) != len(typed):  # A review added or removed lesions.
-                typed = [{title: cell for title, cell in typed[0].items() if all(cell == row[title] for row in typed)}]
-                typed *= len(outcome.rows)
-            for cells, result in zip(typed, outcome.rows or [{"flags": []}] * len(typed), strict=True):
+            shared = {title: cell for title, cell in typed[0].items() if all(cell == row[title] for row in typed)}
+            for result in outcome.rows or [{"flags": [], LISTED_ROW: place} for place in range(len(typed))]:
+                cells = shared if result[LISTED_ROW] is None else typed[result[LISTED_ROW]]
                 yield (
                     cells
                     | result
