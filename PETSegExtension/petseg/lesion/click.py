@@ -19,6 +19,7 @@ _GROWTH = 0.5  # A face that cuts the lesion moves out by this share of the lesi
 _LARGEST_SIDE_MM = 240.0
 _MOST_ROUNDS = 5
 _A_LARGER_WHOLE = 3.0  # Times the volume. Two looks at one lesion differ by far less.
+_CENTRAL = 1 / 3  # Of the length, from the middle. A click nearer the rim means a lesion on an organ, not the organ.
 _ROUGH = Settings(max_iterations=5)  # Only the extent is wanted here.
 
 
@@ -38,10 +39,15 @@ def frame_click(volume: Volume, point: Point) -> tuple[Box, Point | None]:
         if best and np.ptp(best.points, axis=0).max() > side_mm / 2:
             continue
         found = _followed(volume, Box(point, (side_mm,) * 3), point)
-        if best and not (found and found.whole and len(found.points) > _A_LARGER_WHOLE * len(best.points)):
+        if best and not (found and _is_its_whole(found, best, point)):
             break
         best = found
     return (Box.around(best.points, BOX_MARGIN_MM), best.hottest) if best else (Box(point, (_SIDES_MM[0],) * 3), None)
+
+
+def _is_its_whole(wider: _Found, part: _Found, point: Point) -> bool:
+    central = np.abs(Box.around(wider.points, _MISS_MM).fractions(point)).max() <= _CENTRAL
+    return bool(wider.whole and central and len(wider.points) > _A_LARGER_WHOLE * len(part.points))
 
 
 def _followed(volume: Volume, box: Box, point: Point) -> _Found | None:
