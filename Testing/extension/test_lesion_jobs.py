@@ -89,7 +89,9 @@ def test_a_lymphoma_from_baseline_to_response(pair, tmp_path):
     for _ in table(user):  # The response follows the read.
         user.section("Lesions").click_row(0)
         user.click("Delete")
-    assert "The follow-up has no lesion marked" in response.text()
+    assert "but no contour on the follow-up" in response.text()
+    response.set("Unmarked sites normal", "Yes")
+    assert "Complete metabolic response" in response.text()
 
 
 def test_two_patients_are_refused(pair):

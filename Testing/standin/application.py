@@ -128,12 +128,6 @@ class qSlicerApplication(QtCore.QObject, Imitation):
     def processEvents(self):
         QtWidgets.QApplication.processEvents()
 
-    def setOverrideCursor(self, cursor):
-        QtWidgets.QApplication.setOverrideCursor(cursor)
-
-    def restoreOverrideCursor(self):
-        QtWidgets.QApplication.restoreOverrideCursor()
-
 
 def _start_scene(folder):
     scene = slicer.mrmlScene = slicer.vtkMRMLScene()

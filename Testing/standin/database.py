@@ -28,15 +28,6 @@ class ctkDICOMDatabase(QtCore.QObject, Imitation):
     def filesForSeries(self, uid):
         return [path for path, header in self._headers.items() if header.SeriesInstanceUID == uid]
 
-    def fileValue(self, path, tag):
-        element = self._headers.get(path, {}).get(pydicom.tag.Tag(tag.replace(",", "")))
-        if element is None or element.is_empty:
-            return ""
-        return "\\".join(map(str, element.value)) if element.VM > 1 else str(element.value)
-
-    def instanceValue(self, uid, tag):
-        return self.fileValue(self.fileForInstance(uid), tag)
-
 
 def load_series(folder, modality="PT"):
     """Import a folder and load its series of one modality, with the reader that Slicer's DICOM module uses."""

@@ -3,7 +3,6 @@
 import sys
 import unittest
 from dataclasses import dataclass
-from pathlib import Path
 
 import slicer
 
@@ -29,9 +28,6 @@ class ScriptedLoadableModule:
         self.parent, self.moduleName = parent, type(self).__name__
         slicer.selfTests[self.moduleName] = self.runTest
 
-    def resourcePath(self, name):
-        return str(Path(self.parent.path).parent / "Resources" / name)
-
     def runTest(self, msec=100):
         case = getattr(sys.modules[self.__module__], f"{self.moduleName}Test")()
         case.messageDelay = msec
@@ -42,9 +38,6 @@ class ScriptedLoadableModuleWidget:
     def __init__(self, parent):
         self.parent, self.layout = parent, parent.layout()
         self.moduleName = type(self).__name__.removesuffix("Widget")
-
-    def resourcePath(self, name):
-        return getattr(slicer.modules, f"{self.moduleName}Instance").resourcePath(name)
 
     def setup(self):
         pass

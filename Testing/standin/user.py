@@ -9,11 +9,10 @@ from PyQt5 import QtCore, QtWidgets
 from PyQt5.QtTest import QTest
 
 from standin import application, dialogs
-from standin.ctk_widgets import ctkCollapsibleButton, ctkCollapsibleGroupBox
+from standin.ctk_widgets import ctkCollapsibleButton
 from standin.mrml_widgets import qMRMLNodeComboBox
 from standin.proxy import unwrap
 
-_FOLDING = (ctkCollapsibleButton, ctkCollapsibleGroupBox)
 _PANEL_WIDTH_PX = 470
 
 
@@ -51,12 +50,12 @@ class User:
 
     def _in_sight(self, widget):
         parent = widget.parentWidget()
-        folded = isinstance(parent, _FOLDING) and parent.collapsed
+        folded = isinstance(parent, ctkCollapsibleButton) and parent.collapsed
         return not widget.isHidden() and not folded and (parent is self._root or self._in_sight(parent))
 
     def control(self, words):
         """Return the real Qt widget with these words on it, or beside it."""
-        found = [b for b in self._shown(QtWidgets.QAbstractButton) if b.text() == words and not isinstance(b, _FOLDING)]
+        found = [each for each in self._shown((QtWidgets.QPushButton, QtWidgets.QCheckBox)) if each.text() == words]
         labels = [label for label in self._shown(QtWidgets.QLabel) if label.text().rstrip(":") == words]
         found += [label.buddy() for label in labels if label.buddy()]
         assert len(found) == 1, f"{len(found)} controls read {words!r}. The panel says:\n{self.text()}"

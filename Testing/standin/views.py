@@ -39,8 +39,6 @@ class qSlicerLayoutManager(QtCore.QObject, Imitation):
     layout = QtCore.pyqtProperty(
         int, lambda self: self._node().GetViewArrangement(), lambda self, layout: self.setLayout(layout)
     )
-    threeDViewCount = QtCore.pyqtProperty(int, lambda self: 0)
-    plotViewCount = QtCore.pyqtProperty(int, lambda self: 0)
 
     def __init__(self, application_logic):
         super().__init__()
@@ -59,21 +57,11 @@ class qSlicerLayoutManager(QtCore.QObject, Imitation):
     def setLayout(self, layout):
         self._node().SetViewArrangement(layout)
 
-    def layoutLogic(self):
-        return self._logic
-
-    def sliceViewNames(self):
-        return list(self._slices)
-
     def sliceWidget(self, name):
         return self._slices.get(name)
 
     def mrmlSliceLogics(self):
         return self._application_logic.GetSliceLogics()
-
-    def resetSliceViews(self):
-        for widget in self._slices.values():
-            widget.sliceLogic().FitSliceToAll()
 
     def resetThreeDViews(self):
         pass

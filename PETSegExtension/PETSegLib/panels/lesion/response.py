@@ -16,7 +16,12 @@ from PETSegLib.panels.section import plain_label, select, show_text
 from PETSegLib.panels.table import Table
 
 _ANSWERS = {"Not answered": None, "No": False, "Yes": True}
-_SHORT_QUESTIONS = {"new_lesion": "New lesion", "other_progression": "Other progression", "resolved": "All resolved"}
+_SHORT_QUESTIONS = {
+    "new_lesion": "New lesion",
+    "other_progression": "Other progression",
+    "resolved": "All resolved",
+    "sites_normal": "Unmarked sites normal",
+}
 
 
 class ResponseSection(LesionSection):
