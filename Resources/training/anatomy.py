@@ -23,7 +23,17 @@ def _tube(rng: Generator, tumour: Tumour, radius_mm: float, gap_mm: float) -> El
     return Ellipsoid(center, np.array([radius_mm, radius_mm * rng.uniform(0.8, 1.3), rng.uniform(60, 600)]), axes)
 
 
-def random_tissue(rng: Generator, canvas: Canvas, tumour: Tumour, *, phantom: bool) -> np.ndarray:
+def random_collapse(rng: Generator, tumour: Tumour) -> Ellipsoid | None:
+    """Return, for some tumours, the lung that has collapsed against them."""
+    if not 6 < tumour.radius_mm < 35 or rng.random() > 0.13:
+        return None
+    radii = (6 + tumour.radius_mm) * rng.uniform(0.6, 1.4) * rng.uniform(0.75, 1.3, 3)
+    return _beside(rng, tumour, radii, -rng.uniform(0.15, 1.1) * tumour.radius_mm)
+
+
+def random_tissue(
+    rng: Generator, canvas: Canvas, tumour: Tumour, collapse: Ellipsoid | None, *, phantom: bool
+) -> np.ndarray:
     """Return the normal tissue: muscle, fat, vessels, bone, lung, liver and air, or a phantom's water and inserts."""
     tissue = np.ones(canvas.shape, np.float32)
     if not phantom:
@@ -42,21 +52,20 @@ def random_tissue(rng: Generator, canvas: Canvas, tumour: Tumour, *, phantom: bo
     if rng.random() < 0.3:
         cold = _tube(rng, tumour, log_uniform(rng, 6, 28), rng.uniform(0, 35))
         canvas.paint(tissue, canvas.depth(cold), rng.uniform(0, 0.5))
-    scene = rng.choice(["plain", "wall", "lung", "organ"], p=[0.52, 0.24, 0.12, 0.12])
+    scene = rng.choice(["plain", "wall", "lung", "organ"], p=[0, 0.3, 0.7, 0] if collapse else [0.56, 0.22, 0.09, 0.13])
     if scene != "plain":
         direction = random_direction(rng)
         offset_mm = rng.uniform(-1.2, 1.2) * tumour.reach(direction) + rng.normal(0, 4)
         if scene == "lung":
-            offset_mm = -tumour.reach(-direction) - rng.uniform(0, 50)
+            offset_mm = -tumour.reach(-direction) - rng.uniform(0, 70)
         radius_mm = log_uniform(rng, 60, 600) + 2 * tumour.radius_mm
         side = canvas.depth(Ellipsoid(direction * (offset_mm + radius_mm), np.full(3, radius_mm), np.eye(3)))
         side += rng.uniform(0, 3) * canvas.texture(rng, 40)
         level = rng.uniform(1.5, 3.5) if scene == "organ" else rng.uniform(0.1, 0.55)
         canvas.paint(tissue, side, level * tissue)
-        if scene != "organ" and rng.random() < 0.45:  # Collapsed lung against the tumour.
-            radii = (8 + tumour.radius_mm) * rng.uniform(0.5, 1.5, 3)
-            collapsed = _beside(rng, tumour, radii, -rng.uniform(0.3, 1) * tumour.radius_mm)
-            canvas.paint(tissue, canvas.depth(collapsed), rng.uniform(0.8, 1.5))
+    if collapse:
+        depth = canvas.depth(collapse, rng.choice([2, 2, 4])) + rng.uniform(0, 3) * canvas.texture(rng, 25)
+        canvas.paint(tissue, depth, rng.uniform(0.8, 1.5))
     if rng.random() < np.interp(tumour.radius_mm, [15, 40], [0.3, 0.65]):
         _add_skin(rng, canvas, tumour, tissue, phantom=phantom)
     return tissue

@@ -10,7 +10,7 @@ from petseg.base.box import Box, as_point
 from petseg.base.grid import Grid
 from petseg.base.volume import Volume
 from petseg.lesion.patch import CONTEXT_MM, Patch
-from training.anatomy import paint_neighbour, random_neighbours, random_tissue
+from training.anatomy import paint_neighbour, random_collapse, random_neighbours, random_tissue
 from training.canvas import Canvas, Ellipsoid, log_uniform
 from training.scanner import random_scanner
 from training.tumour import Tumour, paint_tumour, random_tumour
@@ -47,7 +47,8 @@ def random_case(rng: Generator) -> Case:
 def _attempt(rng: Generator, *, empty: bool) -> Case | None:
     """Return a case, or None if no reader would have drawn it. An empty box is laid out round an unpainted tumour."""
     tumour = random_tumour(rng)
-    box = _random_box(rng, tumour)
+    collapse = None if empty else random_collapse(rng, tumour)
+    box = _random_box(rng, tumour, collapse)
     scanner = random_scanner(rng, (np.prod(box.size_mm) / _MOST_BOX_VOXELS) ** (1 / 3))
     positions = _random_positions(rng, tumour, box, scanner.voxel_mm)
     grid = Grid.axial(tuple(map(len, positions)), scanner.voxel_mm, [axis[0] for axis in positions[::-1]])
@@ -62,12 +63,12 @@ def _attempt(rng: Generator, *, empty: bool) -> Case | None:
     low, high = (np.array([axis[end] for axis in positions]) for end in (0, -1))
     canvas, window = tumour.canvas.extended(low - 6, high + 6, max(3.5, (high - low).max() / 36))
     phantom = rng.random() < (0.7 if tumour.spherical and not empty else 0.25)
-    activity = random_tissue(rng, canvas, tumour, phantom=phantom)
+    activity = random_tissue(rng, canvas, tumour, collapse, phantom=phantom)
     level = max(float(np.quantile(activity[window][tumour.depth_mm > -2], 0.9)), 0.15)
-    contrast = log_uniform(rng, 2.5, 14) if rng.random() < 0.75 else log_uniform(rng, 1.6, 40)
+    contrast = log_uniform(rng, *[(2.5, 14), (1.6, 40), (40, 400)][rng.choice(3, p=[0.73, 0.24, 0.03])])
     # Partial volume hides a small lesion, so one that gets boxed is hot enough to stand out from normal tissue.
     recovery = scanner.recovery(tumour.radius_mm)
-    contrast = max(contrast, 1 + (0.45 if phantom else 1) / recovery)
+    contrast = max(contrast, 1 + (2.5 if collapse else 0.45 if phantom else 1) / recovery)
     for body, ratio in neighbours:
         paint_neighbour(rng, canvas, activity, body, level * max(contrast * ratio, 1.5))
     blurred = surroundings = scanner.blurred(canvas, activity, positions)
@@ -85,18 +86,21 @@ def _attempt(rng: Generator, *, empty: bool) -> Case | None:
     return Case(Patch(volume, box, inside), None if empty else tumour, positions)
 
 
-def _random_box(rng: Generator, tumour: Tumour) -> Box:
+def _random_box(rng: Generator, tumour: Tumour, collapse: Ellipsoid | None) -> Box:
     """Return a box from slightly too tight to very loose and off centre, and sometimes turned."""
     axes = Rotation.from_rotvec(rng.normal(size=3) * 0.5).as_matrix() if rng.random() < 0.1 else np.eye(3)
     least, most = [(-2, 4), (2, 14), (4, 26), (5, 42)][rng.choice(4, p=[0.14, 0.24, 0.34, 0.28])]
     margins = rng.uniform(least, most, (2, 3))
     if rng.random() < 0.2:  # Evenly, as when a box is grown from a click.
         margins = margins[0, 0] + rng.uniform(0, 2, (2, 3))
-    if rng.random() < 0.1:  # Far out on one side, as when a reader takes in collapsed lung.
+    if rng.random() < 0.08:  # Far out on one side.
         margins[rng.integers(2), rng.integers(3)] += rng.uniform(0, 2) * min(tumour.radius_mm, 25)
     if rng.random() < 0.04:  # One face cuts the lesion.
         margins[rng.integers(2), rng.integers(3)] = -rng.uniform(0, 0.5) * tumour.radius_mm
     offsets = tumour.rim @ axes.T
+    if collapse and rng.random() < 0.7:  # On CT the two are one mass, so the reader frames both.
+        center, reach = axes @ collapse.center, collapse.reach(axes)
+        offsets, margins = np.vstack([offsets, center - reach, center + reach]), 0.6 * margins
     low, high = offsets.min(axis=0) - margins[0], offsets.max(axis=0) + margins[1]
     size_mm = np.maximum(high - low, 8)
     return Box(as_point(((low + high) / 2 @ axes)[::-1]), as_point(size_mm), tuple(axes[:, ::-1]))

@@ -15,7 +15,7 @@ from training.cases import random_case
 from training.examples import Example, examples_of
 from training.model import CONDITIONS, Network
 
-STEPS = 30_000
+STEPS = 27_000
 SEED = 0
 _BATCH = 8
 _POOL = 3000  # Each step simulates one case, so each example is used about four times, differently turned.

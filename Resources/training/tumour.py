@@ -79,10 +79,10 @@ def paint_tumour(rng: Generator, tumour: Tumour, activity: np.ndarray, level: fl
     if rng.random() < 0.2 + 0.45 * grown and not tumour.spherical:
         scale_mm = max(radius * rng.uniform(0.3, 1.3), 5)
         excess *= np.exp(rng.uniform(0.05, 0.25 + 0.55 * grown) * canvas.texture(rng, scale_mm).clip(-2, 2))
-    if rng.random() < 0.25 * grown:  # A hot part, which leaves the rest faint.
-        excess = np.maximum(excess / rng.uniform(1.5, 5), min(contrast - 1, rng.uniform(1, 2)))
+    if rng.random() < 0.3 * grown:  # A hot part, which leaves the rest faint.
+        excess = np.maximum(excess / rng.uniform(1.5, 7), min(contrast - 1, rng.uniform(1, 2)))
         for _ in range(rng.integers(1, 3)):
-            center = tumour.rim[rng.integers(len(tumour.rim))] * rng.uniform(0, 0.9)
+            center = tumour.rim[rng.integers(len(tumour.rim))] * rng.uniform(0, 0.8)
             part = Ellipsoid(center, radius * rng.uniform(0.3, 1) * rng.uniform(0.8, 1.2, 3), np.eye(3))
             canvas.paint(excess, canvas.depth(part), contrast - 1)
     uptake = 1 + excess

@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 
 import petseg
+from benchmarks.timing import DATA, print_table
 from petseg.base.block import bounding_window
+from petseg.lesion.request import LesionRequest
 from petseg.lesion.settings import METHODS, Settings
 from petseg.measures.overlap import measure_overlap
+from petseg.workflows.lesion import segment_request
 
-DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 SUITES = ("iec", "nema", "shapes", "sarcoma")
 SPHERE_SUITES = SUITES[:2]
 DIAMETERS_MM = (10, 13, 17, 22, 28, 37)
@@ -22,6 +24,7 @@ VARIANTS = {METHODS[name].label: Settings(name) for name in ("auto", "fhmc", "hm
 }
 AUTO, FHMC, _, _, T50 = list(VARIANTS)[:5]
 LOOSENING_MM = 15
+CLICK_MISS_MM = 2
 BACKGROUND_BOXES = 50
 # Each scan, and the corners in LPS mm of the blocks from which box centres are drawn.
 BACKGROUNDS = {
@@ -65,12 +68,8 @@ def read_cases(data):
             yield Case(row["id"], row["suite"], image, truth.voxels > 0, box)
 
 
-def segment(volume, box, settings):
-    return petseg.segment_lesion(volume, box, settings.method, **settings.parameters())
-
-
-def score(case, settings, box=None):
-    lesion = segment(case.volume, box or case.box, settings)
+def score(case, request):
+    lesion = segment_request(case.volume, request)
     mask, voxels = lesion.mask > 0, case.volume.voxels
     overlap = measure_overlap(mask, case.truth, case.volume.grid)
     mean_error = 100 * (lesion.uptake.mean / voxels[case.truth].mean() - 1) if lesion.found else np.nan
@@ -78,16 +77,21 @@ def score(case, settings, box=None):
     return Score(case, mask, overlap.dice, overlap.classification_error_percent, mean_error, doubtful)
 
 
-def loose_box(case, rng):
+def loose_request(case, settings, rng):
     corners = case.box.corners()
     low, high = rng.uniform(0, LOOSENING_MM, (2, 3))
-    return petseg.Box.from_corners(corners.min(axis=0) - low, corners.max(axis=0) + high)
+    return LesionRequest(petseg.Box.from_corners(corners.min(axis=0) - low, corners.max(axis=0) + high), settings)
 
 
-def tight_box(case):
-    """Return the box that clears the truth by one voxel."""
+def tight_request(case, settings, _):
+    """The box clears the truth by one voxel."""
     starts, stops = np.array([(part.start, part.stop) for part in bounding_window(case.truth)]).T
-    return petseg.Box.from_corners(*case.volume.grid.lps_of([starts - 1.5, stops + 0.5]))
+    return LesionRequest(petseg.Box.from_corners(*case.volume.grid.lps_of([starts - 1.5, stops + 0.5])), settings)
+
+
+def click_request(case, settings, rng):
+    centroid = case.volume.grid.lps_of(np.argwhere(case.truth).mean(axis=0))
+    return petseg.request_at(case.volume, centroid + rng.uniform(-CLICK_MISS_MM, CLICK_MISS_MM, 3), settings)
 
 
 def chosen(scores, suite, diameter_mm=None):
@@ -105,10 +109,9 @@ def headline(scores, suite):
     return f"{mean(scores, 'error'):.1f}" if suite in SPHERE_SUITES else f"{mean(scores, 'dice'):.3f}"
 
 
-def print_table(title, header, rows):
-    print(f"\n### {title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(row) + " |")
+def report(title, headings, rows):
+    print(f"### {title}\n")
+    print_table(headings, rows)
 
 
 HEADLINES = [f"{suite} CE %" if suite in SPHERE_SUITES else f"{suite} Dice" for suite in SUITES]
@@ -116,37 +119,44 @@ HEADLINES = [f"{suite} CE %" if suite in SPHERE_SUITES else f"{suite} Dice" for 
 
 def report_accuracy(scores):
     rows = [[label, *(headline(each, suite) for suite in SUITES)] for label, each in scores.items()]
-    print_table("Accuracy", ["Method", *HEADLINES], rows)
+    report("Accuracy", ["Method", *HEADLINES], rows)
     header = ["Method", *(f"{size} mm" for size in DIAMETERS_MM)]
     for suite in SPHERE_SUITES:
         rows = [
             [label, *(f"{mean(chosen(each, suite, size), 'error'):.1f}" for size in DIAMETERS_MM)]
             for label, each in scores.items()
         ]
-        print_table(f"Classification error by sphere, {suite} (%)", header, rows)
+        report(f"Classification error by sphere, {suite} (%)", header, rows)
     for suite in SPHERE_SUITES:
         rows = [
             [name, *(f"{mean(chosen(scores[label], suite, size), 'mean_error'):+.1f}" for size in DIAMETERS_MM)]
             for name, label in ((f"{AUTO}, metabolic region", AUTO), (f"{FHMC} 0/2", FHMC), (T50, T50))
         ]
-        print_table(f"Error of the mean against the mean in the true mask, {suite} (%)", header, rows)
+        report(f"Error of the mean against the mean in the true mask, {suite} (%)", header, rows)
 
 
 def report_boxes(scores):
     rows = []
     for label in (AUTO, FHMC):
-        given, rng = scores[label], np.random.default_rng(0)
-        for name, box_of in (("loose", lambda case, rng=rng: loose_box(case, rng)), ("tight", tight_box)):
-            moved = [score(each.case, VARIANTS[label], box_of(each.case)) for each in given]
-            agreement = [
-                np.mean(
-                    [_dice(a.mask, b.mask) for a, b in zip(chosen(given, suite), chosen(moved, suite), strict=True)]
-                )
-                for suite in SUITES
-            ]
-            cells = (f"{headline(moved, suite)} ({same:.3f})" for suite, same in zip(SUITES, agreement, strict=True))
+        given = scores[label]
+        rows.append([f"{label}, given box", *(f"{mean(chosen(given, suite), 'dice'):.3f}" for suite in SUITES)])
+        for name, request_of in {
+            "loose box": loose_request,
+            "tight box": tight_request,
+            "click": click_request,
+        }.items():
+            rng = np.random.default_rng(0)
+            moved = [score(each.case, request_of(each.case, VARIANTS[label], rng)) for each in given]
+            cells = (
+                f"{mean(chosen(moved, suite), 'dice'):.3f} ({agreement(given, moved, suite):.3f})" for suite in SUITES
+            )
             rows.append([f"{label}, {name}", *cells])
-    print_table("Other boxes (in brackets, Dice with the result from the given box)", ["Method", *HEADLINES], rows)
+    report("Dice with the truth from other boxes (in brackets, with the given box's result)", ["Method", *SUITES], rows)
+
+
+def agreement(first, second, suite):
+    pairs = zip(chosen(first, suite), chosen(second, suite), strict=True)
+    return np.mean([_dice(one.mask, other.mask) for one, other in pairs])
 
 
 def _dice(first, second):
@@ -164,10 +174,10 @@ def report_background(data):
     columns = []
     for folder, blocks in BACKGROUNDS.values():
         volume, boxes = petseg.read_volume(data / "dicom" / folder), list(background_boxes(blocks))
-        empty = [[not segment(volume, box, VARIANTS[label]).found for box in boxes] for label in (AUTO, FHMC)]
+        empty = [[not petseg.segment_lesion(volume, box, name).found for box in boxes] for name in ("auto", "fhmc")]
         columns.append([f"{sum(each)} of {len(each)}" for each in empty])
     rows = zip((AUTO, FHMC), *columns, strict=True)
-    print_table('Boxes on plain background that give "no lesion found"', ["Method", *BACKGROUNDS], rows)
+    report('Boxes on plain background that give "no lesion found"', ["Method", *BACKGROUNDS], rows)
 
 
 def report_flags(scores):
@@ -175,7 +185,7 @@ def report_flags(scores):
     for name, doubtful in (("Flagged as doubtful", True), ("Not flagged", False)):
         group = [each for each in scores if each.doubtful == doubtful]
         rows.append([name, *(f"{headline(group, suite)} ({len(chosen(group, suite))})" for suite in SUITES)])
-    print_table(f"{AUTO}: flagged against unflagged (in brackets, cases)", ["Cases", *HEADLINES], rows)
+    report(f"{AUTO}: flagged against unflagged (in brackets, cases)", ["Cases", *HEADLINES], rows)
 
 
 def plot_errors(scores, path):
@@ -203,7 +213,7 @@ def main():
     parser.add_argument("--plot", type=Path, help="save a PNG of error against sphere size here")
     options = parser.parse_args()
     cases = list(read_cases(options.data))
-    scores = {label: [score(case, settings) for case in cases] for label, settings in VARIANTS.items()}
+    scores = {label: [score(case, LesionRequest(case.box, each)) for case in cases] for label, each in VARIANTS.items()}
     report_accuracy(scores)
     report_boxes(scores)
     report_background(options.data)

@@ -21,16 +21,19 @@ def _weights() -> dict[str, np.ndarray]:
 
 
 def _linear(name: str, values: np.ndarray) -> np.ndarray:
-    result = values @ _weights()[f"{name}.weight"]
-    result += _weights()[f"{name}.bias"]
-    return result
+    return values @ _weights()[f"{name}.weight"] + _weights()[f"{name}.bias"]
 
 
 def _convolve(name: str, cells: np.ndarray, size: int = 3, stride: int = 1) -> np.ndarray:
+    """Convolve with zero padding. Windows are copied out within slices only, since copying costs more than BLAS."""
+    side = len(cells) // stride
     padded = np.pad(cells, [((size - stride) // 2,) * 2] * 3 + [(0, 0)])
-    windows = sliding_window_view(padded, (size,) * 3, (0, 1, 2))[::stride, ::stride, ::stride]
-    side = len(windows)
-    return _linear(name, np.moveaxis(windows, 3, -1).reshape(side**3, -1)).reshape(side, side, side, -1)
+    windows = np.moveaxis(sliding_window_view(padded, (size, size), (1, 2))[:, ::stride, ::stride], 3, -1)
+    phases = [windows[phase::stride].reshape(-1, windows[0, 0, 0].size) for phase in range(stride)]
+    result = np.tile(_weights()[f"{name}.bias"], (side**3, 1))
+    for offset, kernel in enumerate(np.split(_weights()[f"{name}.weight"], size)):
+        result += phases[offset % stride][offset // stride * side**2 :][: side**3] @ kernel
+    return result.reshape(side, side, side, -1)
 
 
 def _block(name: str, cells: np.ndarray, conditions: np.ndarray) -> np.ndarray:
@@ -52,7 +55,7 @@ def lesion_probability(channels: np.ndarray, scales: np.ndarray) -> np.ndarray:
         cells = _block(f"down.{level}", _convolve(f"shrink.{level}", cells, 2 if level else 4, 2), conditions)
         skips.append(cells)
     for level in reversed(range(_LEVELS)):
-        cells = _unfold(_convolve(f"grow.{level}", _block(f"up.{level}", cells, conditions), 1))
+        cells = _unfold(_linear(f"grow.{level}", _block(f"up.{level}", cells, conditions)))
         if level:
             cells += skips[level - 1]
     return expit(cells[..., 0])
