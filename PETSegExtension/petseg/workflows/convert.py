@@ -7,7 +7,7 @@ from petseg.base.errors import InputError
 from petseg.base.progress import Progress, no_progress
 from petseg.base.reading_options import ReadingOptions
 from petseg.base.volume import Frames
-from petseg.files.frame_times import write_sidecar
+from petseg.files.frame_times import sidecar_path, with_sidecar, write_sidecar
 from petseg.files.images import SUFFIXES, is_image_file, write_image
 from petseg.files.output import refuse_existing, staged_file
 from petseg.workflows.reading import read_any
@@ -20,11 +20,17 @@ def convert_scan(
     refuse_existing([out := Path(out)], overwrite=overwrite)
     if not is_image_file(out):
         raise InputError(f"The name {out.name} must end in one of {', '.join(SUFFIXES)}.")
-    frames = read_any(Path(path), ReadingOptions(**options), progress)
+    frames = read_any(path := Path(path), ReadingOptions(**options), progress)
+    inherited = sidecar_path(path) if is_image_file(path) and len(frames.voxels) > 1 else None
+    if inherited:
+        frames = with_sidecar(frames, path)
+    # An image of another format but the same name shares the sidecar, which holds more than is written here.
+    is_shared = inherited and inherited.exists() and inherited.resolve() == sidecar_path(out).resolve()
     with staged_file(out, overwrite=overwrite) as scratch:
         if len(frames.voxels) == 1:
             write_image(frames.frame(0), scratch)
         else:
             write_image(frames, scratch)
-            write_sidecar(scratch, frames)
+            if not is_shared:
+                write_sidecar(scratch, frames)
     return frames
