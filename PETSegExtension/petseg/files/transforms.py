@@ -6,12 +6,13 @@ import numpy as np
 import SimpleITK as sitk
 
 from petseg.base.errors import InputError
+from petseg.files.images import itk_path
 
 
 def read_transform(path: Path) -> np.ndarray:
     """Return the 4 × 4 LPS matrix that moves the moving image onto the fixed one. The file holds its inverse."""
     try:
-        transform = sitk.ReadTransform(str(path))
+        transform = sitk.ReadTransform(itk_path(path))
     except RuntimeError as error:
         raise InputError(f"{path} is neither an ITK transform file nor a DICOM registration.") from error
     if transform.GetDimension() != 3 or not transform.IsLinear():

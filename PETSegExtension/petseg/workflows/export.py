@@ -30,6 +30,7 @@ from petseg.workflows.export_placing import (
     place_structure,
     read_reference,
     refuse_empty,
+    refuse_unrelated,
 )
 
 
@@ -97,6 +98,8 @@ def export_structures(
         reference = read_reference(reference, progress=lambda done, step: progress(0.3 * done, step))
     if transform is not None and reference is None:
         raise InputError("A transform leads onto a reference series, so give one (--reference).")
+    if reference is None or transform is not None:
+        refuse_unrelated(originals)
     placed = []
     for done, structure in enumerate(originals):
         progress(0.3 + 0.2 * done / len(originals), f"Placing {structure.name}")

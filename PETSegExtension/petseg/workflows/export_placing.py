@@ -88,7 +88,18 @@ def margin_structure(structure: Structure, margin_mm: float, roi_type: str) -> S
     name = roi_type + structure.name[3:] if is_target else f"{roi_type} {structure.name}"
     method = f"{margin_mm:g} mm margin round {structure.name}; {structure.method}"
     mask = with_margin(structure.mask, margin_mm)
+    if mask.volume_ml == structure.mask.volume_ml:
+        least_mm = mask.grid.spacing_mm.min() / 2
+        raise InputError(f"A margin of {margin_mm:g} mm adds nothing on these voxels; the least is {least_mm:.3g} mm.")
     return Structure(cut_text(name, MAX_NAME_LENGTH), mask, roi_type, method, structure.source)
+
+
+def refuse_unrelated(structures: Sequence[Structure]) -> None:
+    """Refuse structures that cannot share one grid, or one transform."""
+    if len({structure.source.patient_id.casefold() for structure in structures} - {""}) > 1:
+        raise InputError("The masks belong to different patients, so they cannot be exported together.")
+    if len({structure.source.frame_of_reference_uid for structure in structures} - {""}) > 1:
+        raise InputError("The masks have different frames of reference, so export each on its own.")
 
 
 def refuse_empty(structures: Sequence[Structure]) -> None:
@@ -100,10 +111,12 @@ def refuse_empty(structures: Sequence[Structure]) -> None:
 
 
 def _matrix(transform: Transform, from_uid: str, to_uid: str) -> np.ndarray:
-    if isinstance(transform, np.ndarray):
-        if transform.shape != (4, 4):
-            raise InputError(f"A transform's matrix must be 4 × 4, but has shape {transform.shape}.")
-        return transform
+    if not isinstance(transform, str | Path):
+        if (matrix := np.asarray(transform, float)).shape != (4, 4):
+            raise InputError(f"A transform's matrix must be 4 × 4, but has shape {matrix.shape}.")
+        if not (np.isfinite(matrix).all() and np.allclose(matrix[3], (0, 0, 0, 1)) and np.linalg.det(matrix)):
+            raise InputError("A transform's matrix must be invertible, and its last row must be 0, 0, 0, 1.")
+        return matrix
     if not (path := Path(transform)).is_file():
         raise InputError(f"There is no file {path}.")
     with quiet_pydicom():
