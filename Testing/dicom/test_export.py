@@ -166,6 +166,46 @@ def test_what_an_anonymiser_left_invalid_is_copied_as_it_is(tmp_path):
         )
 
 
+@pytest.mark.parametrize(
+    ("charset", "name"),
+    [("GB18030", "王^小东"), ("ISO_IR 144", "Иванов^Пётр"), (["", "ISO 2022 IR 87"], "Yamada^Tarou=山田^太郎")],
+)
+def test_a_name_in_another_script_survives_writing_and_appending(tmp_path, charset, name):
+    ct, lesion = save(ct_series(SpecificCharacterSet=charset, PatientName=name), tmp_path / "ct"), structure(awkward())
+    export_structures(lesion, ct, rtstruct=tmp_path / "rs.dcm", seg=tmp_path / "seg.dcm")
+    theirs = pydicom.dcmread(tmp_path / "rs.dcm")
+    theirs.SpecificCharacterSet, theirs.PatientName = charset, name
+    theirs.save_as(tmp_path / "rs.dcm")
+    export_structures(lesion, ct, rtstruct=tmp_path / "more.dcm", append_to=tmp_path / "rs.dcm")
+    assert [pydicom.dcmread(path).PatientName for path in tmp_path.glob("*.dcm")] == [name] * 3
+
+
+@pytest.mark.parametrize("kind", ["rtstruct", "seg"])
+@pytest.mark.parametrize("offset_mm", [0, 0.5, 1])
+def test_contours_of_thick_slices_fill_the_thin_ones_between(tmp_path, kind, offset_mm):
+    coarse, fine = Grid.axial((13, 16, 16), 4), Grid.axial((53, 16, 16), (1, 4, 4), (-30, -30, offset_mm - 26))
+    islands = np.zeros(coarse.shape, bool)
+    islands[[1, 9], 5, 5] = True
+    masks = [structure(ball(coarse, 13), coarse), structure(islands, coarse, "Islands")]
+    export_structures(masks, save(ct_series(coarse), tmp_path / "coarse"), **{kind: tmp_path / "out.dcm"})
+    found = read_structures(tmp_path / "out.dcm", save(ct_series(fine), tmp_path / "fine"))
+    assert [mask.voxels.sum() for mask in found.values()] == [4 * each.mask.voxels.sum() for each in masks]
+
+
+@pytest.mark.parametrize(
+    ("keyword", "value", "cause"),
+    [("SOPInstanceUID", "", "lacks"), ("SOPInstanceUID", None, "share a"), ("FrameOfReferenceUID", "2.25.9", "differ")],
+)
+def test_a_reference_whose_slices_cannot_be_referred_to_is_refused(tmp_path, keyword, value, cause):
+    slices = ct_series()
+    path = made.path_of(slices[5], save(slices, tmp_path))
+    one = pydicom.dcmread(path)
+    setattr(one, keyword, slices[4].SOPInstanceUID if value is None else value)
+    one.save_as(path)
+    with pytest.raises(InputError, match=f"{cause}.* {keyword}"):
+        read_reference(tmp_path)
+
+
 def test_a_ct_that_changes_its_step_gets_contours_on_its_own_slices(tmp_path):
     slices = ct_series()
     ct = save(slices[:10:2] + slices[10:], tmp_path / "ct")
@@ -190,6 +230,18 @@ def test_a_4d_ct_needs_a_phase(tmp_path):
         if each.keyword == "ReferencedSOPInstanceUID"
     }
     assert used - {made.STUDY_UID} == {each.SOPInstanceUID for each in slices[24:]}
+    files = {"rtstruct": tmp_path / "more.dcm", "append_to": tmp_path / "rs.dcm"}
+    with pytest.raises(InputError, match="another phase"):
+        export_structures(structure(awkward()), read_reference(tmp_path, frame=1), **files)
+
+
+def test_an_appended_roi_inherits_no_contours_of_a_deleted_one(ct, exported, tmp_path):
+    original = pydicom.dcmread(exported[0] / "rs.dcm")
+    del original.StructureSetROISequence[-1]
+    original.save_as(tmp_path / "before.dcm")
+    export_structures(structure(awkward()), ct, rtstruct=tmp_path / "after.dcm", append_to=tmp_path / "before.dcm")
+    after = pydicom.dcmread(tmp_path / "after.dcm")
+    assert [roi.ROINumber for roi in after.StructureSetROISequence] == [1, 2, 3, 5]
 
 
 def test_appending_keeps_the_rois_and_takes_a_free_name(ct, exported, tmp_path):
@@ -255,6 +307,34 @@ def test_a_registration_of_other_scans_is_refused(ct, tmp_path):
     lesion = structure(awkward(), source=Source("P1", frame_of_reference_uid="2.25.9"))
     with pytest.raises(InputError, match="does not register the mask's frame"):
         export_structures(lesion, ct, rtstruct=tmp_path / "rs.dcm", transform=path)
+
+
+def test_a_registration_that_would_be_ignored_is_refused(ct, tmp_path):
+    shift = np.eye(4)
+    shift[0, 3] = 5
+    within, empty = made.registration(shift, FRAME_UID), made.registration(shift, "2.25.9")
+    del empty.RegistrationSequence[1].MatrixRegistrationSequence
+    for dataset, cause in ((within, "within one frame"), (empty, "damaged matrix")):
+        path = made.path_of(dataset, save([dataset], tmp_path))
+        with pytest.raises(InputError, match=cause):
+            export_structures(structure(awkward()), ct, rtstruct=tmp_path / "rs.dcm", transform=path)
+
+
+@pytest.mark.parametrize("matrix", [np.zeros((4, 4)), np.full((4, 4), np.nan), np.eye(4) + np.eye(4, k=-3), [[1]]])
+def test_a_matrix_that_is_no_transform_is_refused(ct, tmp_path, matrix):
+    with pytest.raises(InputError, match="transform's matrix must"):
+        export_structures(structure(awkward()), ct, rtstruct=tmp_path / "rs.dcm", transform=matrix)
+
+
+def test_unrelated_masks_share_no_label_map_and_no_transform(ct, tmp_path):
+    def pair(*source):
+        return [structure(awkward()), structure(awkward(), name="Other", source=Source(*source))]
+
+    with pytest.raises(InputError, match="different patients"):
+        export_structures(pair("P2"), nrrd=tmp_path / "m.nrrd")
+    for reference, transform in ((None, None), (ct, np.eye(4))):
+        with pytest.raises(InputError, match="different frames"):
+            export_structures(pair("P1", "", "", "2.25.9"), reference, transform=transform, nrrd=tmp_path / "m.nrrd")
 
 
 def test_a_bare_mask_needs_the_exact_grid_or_the_users_word(ct, tmp_path, petseg_cli):
@@ -323,6 +403,7 @@ def test_nothing_is_replaced_unasked_or_left_half_done(ct, tmp_path):
         (1, ["--seg", "a", "--name", "a" * 65], "longer than"),
         (1, ["--seg", "a", "--name", "a", "--name", "b"], "number of names"),
         (1, ["--seg", "a", "--margin", "-3"], "margin must be"),
+        (1, ["--seg", "a", "--margin", "0.3"], "the least is 0.5 mm"),
         (1, ["--seg", "a", "--transform", "mask.nii"], "neither an ITK transform"),
     ],
 )

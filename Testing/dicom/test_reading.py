@@ -1,3 +1,5 @@
+import json
+
 import highdicom as hd
 import numpy as np
 import pydicom
@@ -149,11 +151,45 @@ def test_a_missing_ct_slice_is_named(tmp_path, lost):
         read_volume(save([each for index, each in enumerate(ct_series()) if index not in lost], tmp_path))
 
 
-def test_a_slice_without_its_slope_is_refused(tmp_path):
-    slices = pet_series(ACTIVITY)
-    del slices[3].RescaleSlope
-    with pytest.raises(InputError, match="no valid RescaleSlope"):
+@pytest.mark.parametrize("keyword", ["RescaleSlope", "RescaleIntercept", "ImagePositionPatient", "PixelSpacing"])
+@pytest.mark.parametrize("index", [0, 3, -1])
+def test_a_slice_without_its_scale_or_place_is_refused(tmp_path, keyword, index):
+    slices = ct_series()
+    slices[index].pop(keyword)
+    with pytest.raises(InputError, match=f"no valid {keyword}"):
         read_volume(save(slices, tmp_path))
+
+
+def test_a_series_without_positions_names_the_tag(tmp_path):
+    with pytest.raises(InputError, match="no valid ImagePositionPatient"):
+        read_volume(save(made.without(pet_series(ACTIVITY), "ImagePositionPatient"), tmp_path))
+
+
+@pytest.mark.parametrize(("keyword", "value"), [("Units", "CNTS"), ("DecayCorrection", "NONE")])
+def test_slices_on_different_scales_are_refused(tmp_path, keyword, value):
+    slices = pet_series(ACTIVITY)
+    setattr(slices[7], keyword, value)
+    with pytest.raises(InputError, match=f"mixes slices whose {keyword}"):
+        read_volume(save(slices, tmp_path))
+
+
+def test_scans_that_were_given_one_uid_are_not_taken_for_frames(tmp_path):
+    same = {"SeriesInstanceUID": "2.25.5"}
+    save(pet_series(ACTIVITY / 3, CorrectedImage=["DECY"], **same) + ct_series(PET_GRID, **same), tmp_path)
+    assert_is_the_scan(read_volume(save(pet_series(ACTIVITY, **same), tmp_path)))
+
+
+@pytest.mark.parametrize(
+    ("announced", "messages"),
+    [
+        ({"NumberOfTimeSlices": 3}, ["Only 2 of the series' 3 frames"]),
+        ({"NumberOfSlices": 14}, ["Only 12 of the series' 14 slices"]),
+        ({"NumberOfSlices": 24, "NumberOfTimeSlices": 2}, []),
+    ],
+)
+def test_what_a_dynamic_series_lacks_is_flagged(tmp_path, announced, messages):
+    frames = read_frames(save(made.repeated(dynamic, [{"ImageIndex": at} | announced for at in (1, 13)]), tmp_path))
+    assert [flag.message.partition(" are here")[0] for flag in frames.flags] == messages
 
 
 def test_missing_end_slices_are_flagged(tmp_path):
@@ -287,6 +323,16 @@ def test_convert_writes_all_frames_or_one_and_replaces_nothing_unasked(tmp_path,
     assert petseg_cli("convert", scan, out, "--frame", 1).status == 2
     assert petseg_cli("convert", scan, out, "--frame", 1, "--overwrite").status == 0
     assert_is_the_scan(read_volume(out))
+
+
+@pytest.mark.parametrize("name", ["a.nrrd", "b.nrrd"])
+def test_converting_a_4d_file_keeps_its_sidecars_times(tmp_path, petseg_cli, name):
+    tags = [{"AcquisitionTime": start, "ActualFrameDuration": 10_000} for start in ("110000", "110010")]
+    petseg_cli("convert", save(made.repeated(dynamic, tags), tmp_path / "dicom"), tmp_path / "a.nii")
+    (sidecar := tmp_path / "a.json").write_text(own := sidecar.read_text().replace("{", '{"TracerName": "water",'))
+    assert petseg_cli("convert", tmp_path / "a.nii", tmp_path / name, "--overwrite").status == 0
+    assert sidecar.read_text() == own
+    assert json.loads((tmp_path / name).with_suffix(".json").read_text())["FrameTimesStart"] == [0, 10]
 
 
 def test_the_real_phantom_and_a_compressed_ct(shared):

@@ -76,12 +76,33 @@ def test_a_dose_already_corrected_to_the_injection_is_not_decayed_again(read):
     assert_suv(read(pet_series(bq_per_suv(0), DecayCorrection="ADMIN")))
 
 
+def test_typed_times_respect_a_correction_to_the_injection(read):
+    slices = pet_series(bq_per_suv(0), DecayCorrection="ADMIN")
+    assert_suv(read(slices, injection_time="10:00", scan_time="11:00"))
+    assert_suv(read(slices, injection_time="09:30"), bq_per_suv(0) / bq_per_suv(1800))
+    assert read(slices, scan_time="11:10").source.uptake_time_min == 70
+
+
 def test_uncorrected_beds_each_get_their_own_decay(read):
     slices = two_beds(0, DecayCorrection="NONE")
     for index, dataset in enumerate(slices):
         decay = bq_per_suv(3600 + 120 * (index >= 6) + MEAN_ACTIVITY_S) / ONE
         dataset.RescaleSlope = f"{dataset.RescaleSlope * decay:.8g}"
     assert_suv(read(slices))
+    assert_suv(read(slices, injection_time="14:00", scan_time="15:00"))
+
+
+@pytest.mark.filterwarnings("ignore:Invalid value")
+@pytest.mark.parametrize("day", ["", "00010101", "00000000"])
+def test_with_every_date_removed_the_clocks_serve(read, day):
+    slices = two_beds(0, SeriesDate=day, AcquisitionDate=day, StudyDate=day)
+    assert_suv(read(slices))
+    assert_suv(read(slices, injection_time="2025-01-31 10:00"))
+    for dataset in slices:
+        dataset.SeriesTime, dataset.AcquisitionTime = "235900", "000100" if dataset.FrameReferenceTime else "235900"
+    assert_suv(read(with_drug(slices, RadiopharmaceuticalStartTime="225900")))
+    with_drug(slices, RadionuclideHalfLife=282_276, RadiopharmaceuticalStartDateTime="20250127100000")
+    assert "lacks the date of the scan" in read(slices).flags[0].message
 
 
 def test_dates_count_days_after_the_injection(read):
@@ -95,7 +116,8 @@ def test_dates_count_days_after_the_injection(read):
 
 @pytest.mark.parametrize(
     ("stamp", "flags"),
-    [("20250131100000.00+0100", ()), ("202501311000", ()), ("20250131", ()), ("19990505100000", ("injection_date",))],
+    [(stamp, ()) for stamp in ("20250131100000.00+0100", "20250131090000+0000", "20250131000000", "202501311000")]
+    + [("20250131", ()), ("19990505100000", ("injection_date",))],
 )
 def test_spellings_of_the_injection(read, stamp, flags):
     assert_suv(read(with_drug(pet_series(ONE), RadiopharmaceuticalStartDateTime=stamp)), flags=flags)
@@ -104,6 +126,31 @@ def test_spellings_of_the_injection(read, stamp, flags):
 def test_an_injection_stamped_in_another_zone(read):
     slices = pet_series(ONE, TimezoneOffsetFromUTC="-0530")
     assert_suv(read(with_drug(slices, RadiopharmaceuticalStartDateTime="20250131153000+0000")))
+
+
+def test_enhanced_stamps_in_two_zones(read):
+    [scan] = without(made.enhanced(pet_series(ONE)), "RadiopharmaceuticalStartTime")
+    scan.DecayCorrectionDateTime += "+0200"
+    assert_suv(read(with_drug([scan], RadiopharmaceuticalStartDateTime="20250131080000+0000")))
+
+
+@pytest.mark.filterwarnings("ignore:Invalid value")
+@pytest.mark.parametrize("clock", ["10:00:00", "100000,00", "100000+0100", "1000"])
+def test_spellings_of_a_clock_time(read, clock):
+    assert_suv(read(with_drug(pet_series(ONE), RadiopharmaceuticalStartTime=clock)))
+
+
+def test_doubtful_injection_times_are_never_used_in_silence(read):
+    def injected(clock, stamp="", **tags):
+        slices = pet_series(ONE, **tags)
+        return read(with_drug(slices, RadiopharmaceuticalStartTime=clock, RadiopharmaceuticalStartDateTime=stamp))
+
+    assert_suv(injected("103000", "20250131100000"), flags=("injection_time",))
+    assert_suv(injected("110000"), ONE / bq_per_suv(0), ("injection_time",))
+    assert_suv(injected("000000", "20250131100000"))
+    assert_suv(injected("000000", SeriesTime="010000", AcquisitionTime="010000"))
+    for blanked in (injected("000000"), injected("000000", SeriesTime="000000", AcquisitionTime="000000")):
+        assert (blanked.unit, "00:00:00" in blanked.flags[0].message) == ("Bq/ml", True)
 
 
 def test_a_scan_after_midnight(read):
@@ -130,6 +177,8 @@ def test_a_vendors_own_scan_time_comes_first(tmp_path, syntax, day, group, creat
 
 def test_private_times_of_another_vendor_or_zone_are_ignored(read):
     assert_suv(read(with_private(pet_series(ONE), 0x71, "SIEMENS MED PT", {0x22: ("DT", "20250131100000")})))
+    for unshifted in ("20250131140000", "20250131060000"):
+        assert_suv(read(with_private(pet_series(ONE), 0x9, "GEMS_PETD_01", {0x0D: ("DT", unshifted)})))
     slices = pet_series(ONE)
     for dataset in slices:
         dataset.private_block(0x9, "SOMEONE ELSE", create=True).add_new(0x0D, "DT", "20250131103000")
@@ -173,6 +222,15 @@ def test_philips_counts(read, tmp_path):
 )
 def test_the_scanners_own_suv_becomes_suv_bw(read, suv_type, sex, mass_kg):
     assert_suv(read(pet_series(mass_kg / 70, Units="GML", SUVType=suv_type, PatientSex=sex)))
+
+
+def test_an_image_without_attenuation_correction_has_no_suv_whatever_its_unit(read):
+    volume = read(pet_series(1, Units="GML", CorrectedImage=["DECY"]))
+    assert (volume.unit, [flag.code for flag in volume.flags]) == ("uncorrected SUVbw", ["no_suv"])
+
+
+def test_a_placeholder_weight_is_flagged(read):
+    assert_suv(read(pet_series(ONE, PatientWeight=1)), 1 / 70, ("implausible_suv",))
 
 
 def test_sul_on_request(read):

@@ -17,7 +17,7 @@ from PETSegLib.panels.section import Section, plain_label, select, show_text
 _AS_RECORDED = "as recorded"
 _TIMES = {
     "injection_time": ("Injection time", "As 10:35, or with its date as 2025-01-31 10:35."),
-    "scan_time": ("Scan time", "The time to which the image is corrected for decay, usually the scan's start."),
+    "scan_time": ("Scan time", "The scan's start, to which scanners correct for decay."),
 }
 
 

@@ -41,7 +41,7 @@ class ReadingOptions:
     injection_time: str | None = None
     """As "10:35", "10:35:20" or "2025-01-31 10:35"."""
     scan_time: str | None = None
-    """The time to which the image is corrected for decay, written likewise."""
+    """The scan's start, to which scanners correct for decay, written likewise."""
 
     def __post_init__(self) -> None:
         for field, (name, low, high, unit) in RANGES.items():

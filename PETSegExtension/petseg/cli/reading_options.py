@@ -24,7 +24,7 @@ _OPTIONS: dict[str, tuple[str, Any, str | None, str]] = {
     "dose_mbq": ("--dose", float, "MBQ", "Injected activity, at the time of injection."),
     "half_life_s": ("--half-life", float, "SECONDS", "The nuclide's half-life."),
     "injection_time": ("--injection-time", str, "TIME", "As 10:35 or '2025-01-31 10:35'."),
-    "scan_time": ("--scan-time", str, "TIME", "The time to which the image is corrected for decay."),
+    "scan_time": ("--scan-time", str, "TIME", "The scan's start, to which scanners correct for decay."),
 }
 
 

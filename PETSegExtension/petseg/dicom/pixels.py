@@ -23,6 +23,7 @@ from petseg.dicom.stack import Stack
 from petseg.dicom.tags import Tags, tag_name
 
 COUNTS, SUV_BSA, SUV_IBW, SUL_JAMES_120 = "counts", "SUVbsa", "SUVibw", "SUL (James, 120)"
+_RESCALE_TAGS = ("RescaleSlope", "RescaleIntercept")
 _UNIT_OF_SUV_TYPE = {
     "": units.SUV_BW,
     "BW": units.SUV_BW,
@@ -83,6 +84,7 @@ def read_pixels(stack: Stack, factors: np.ndarray, progress: Progress = no_progr
     """Return float32 [frame, k, j, i] voxels: each slice rescaled, and multiplied by its one of `factors`."""
     refuse_past(MAX_IMAGE_VOXELS, len(stack.frames) * int(np.prod(stack.grid.shape)), "The series", "voxels")
     voxels = np.empty((len(stack.planes), *stack.first.shape), np.float32)
+    stated = [keyword for keyword in _RESCALE_TAGS if any(plane.text(keyword) for plane in stack.planes)]
     in_file: dict[str, list[int]] = {}
     for index, plane in enumerate(stack.planes):
         in_file.setdefault(str(plane.dataset.filename), []).append(index)
@@ -90,7 +92,7 @@ def read_pixels(stack: Stack, factors: np.ndarray, progress: Progress = no_progr
         stored = decode_file(stack.planes[indices[0]])
         for index in indices:
             plane = stack.planes[index]
-            slope, intercept = _rescale(plane)
+            slope, intercept = _rescale(plane, stated)
             np.multiply(stored[plane.frame_index or 0], slope * factors[index], out=voxels[index], casting="unsafe")
             voxels[index] += np.float32(intercept * factors[index])
     frames = voxels.reshape(len(stack.frames), -1, *stack.first.shape)
@@ -109,13 +111,15 @@ def _mapping_unit(mapping: Tags) -> str:
     return unit_of_ucum(mapping.item("MeasurementUnitsCodeSequence").text("CodeValue")) or units.UNKNOWN
 
 
-def _rescale(plane: Plane) -> tuple[float, float]:
+def _rescale(plane: Plane, stated: list[str]) -> tuple[float, float]:
+    """Return the slope and intercept. `stated` names those that the series has, and so every slice needs."""
     if mapping := _value_mapping(plane):
         return mapping.numbers("RealWorldValueSlope")[0], mapping.number("RealWorldValueIntercept") or 0.0
-    slope = plane.number("RescaleSlope")
-    if slope is None and (plane.text("RescaleSlope") or plane.text("Units")):
-        raise InputError(f"{plane.path} has no valid {tag_name('RescaleSlope')}, so its values are unknown.")
-    return 1.0 if slope is None else slope, plane.number("RescaleIntercept") or 0.0
+    slope, intercept = values = [plane.number(keyword) for keyword in _RESCALE_TAGS]
+    for keyword, value in zip(_RESCALE_TAGS, values, strict=True):
+        if value is None and (keyword in stated or (keyword == "RescaleSlope" and plane.text("Units"))):
+            raise InputError(f"{plane.path} has no valid {tag_name(keyword)}, so its values are unknown.")
+    return 1.0 if slope is None else slope, intercept or 0.0
 
 
 def decode_file(plane: Plane) -> np.ndarray:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 
@@ -11,7 +11,11 @@ import numpy as np
 from pydicom import Dataset, FileDataset
 from pydicom.datadict import keyword_dict
 
-from petseg.dicom.tags import Tags
+from petseg.dicom.tags import Tags, parse_datetime
+
+UNDATED = datetime(1000, 1, 1)
+"""The day of a clock time whose date an anonymiser removed. Only differences between such times count."""
+_LONGEST_SCAN = timedelta(hours=3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +46,21 @@ class Plane(Tags):
     def shape(self) -> tuple[int, int]:
         return int(self.number("Rows") or 0), int(self.number("Columns") or 0)
 
+    @cached_property
+    def kind(self) -> tuple[str, bool | None]:
+        return self.text("Modality"), is_attenuation_corrected(self)
+
     @property
-    def is_placed(self) -> bool:
-        """Whether the header says where in the patient the pixels lie."""
-        counts = len(self.position_lps), len(self.cosines), len(self.pixel_spacing_mm)
-        return counts == (3, 6, 2) and min(*self.shape, *self.pixel_spacing_mm) > 0
+    def lacking_geometry(self) -> str:
+        """The keyword of a tag without which the pixels have no place in the patient, or ""."""
+        valid = {
+            "ImagePositionPatient": len(self.position_lps) == 3,
+            "ImageOrientationPatient": len(self.cosines) == 6,
+            "PixelSpacing": len(self.pixel_spacing_mm) == 2 and min(self.pixel_spacing_mm) > 0,
+            "Rows": self.shape[0] > 0,
+            "Columns": self.shape[1] > 0,
+        }
+        return next((keyword for keyword, is_valid in valid.items() if not is_valid), "")
 
     def lps_of(self, index: np.ndarray) -> np.ndarray:
         """Return the positions of (j, i) indices."""
@@ -64,19 +78,41 @@ def planes_of(dataset: FileDataset) -> list[Plane]:
     ]
 
 
+def is_attenuation_corrected(tags: Tags) -> bool | None:
+    """Return None if the header does not say."""
+    if corrections := tags.text("CorrectedImage"):
+        return "ATTN" in corrections.upper()
+    return {"YES": True, "NO": False}.get(tags.text("AttenuationCorrected"))
+
+
 def acquisition_start(tags: Tags) -> datetime | None:
     """Return when a slice's counts began to be collected."""
     return (
         tags.stamp(tags.text("FrameAcquisitionDateTime"))
         or tags.moment("AcquisitionDate", "AcquisitionTime")
         or tags.stamp(tags.text("AcquisitionDateTime"))
-        or tags.moment("SeriesDate", "AcquisitionTime")
+        or _undated_acquisition(tags)
     )
+
+
+def series_start(tags: Tags) -> datetime | None:
+    return _on_known_day(tags, "SeriesTime")
 
 
 def duration_s(tags: Tags) -> float | None:
     duration_ms = tags.positive("FrameAcquisitionDuration") or tags.positive("ActualFrameDuration")
     return duration_ms and duration_ms / 1000
+
+
+def _on_known_day(tags: Tags, keyword: str) -> datetime | None:
+    days = tags.text("SeriesDate"), tags.text("AcquisitionDate"), UNDATED.date().isoformat()
+    return next(filter(None, (parse_datetime(day, tags.text(keyword)) for day in days)), None)
+
+
+def _undated_acquisition(tags: Tags) -> datetime | None:
+    """Put the time on the series' day, or on the next if the scan ran past midnight."""
+    moment, series, day = _on_known_day(tags, "AcquisitionTime"), series_start(tags), timedelta(days=1)
+    return moment + day if moment and series and moment + day - series < _LONGEST_SCAN else moment
 
 
 def _layers(groups: Tags) -> list[Dataset]:

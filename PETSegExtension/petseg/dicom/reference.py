@@ -14,7 +14,7 @@ from petseg.base.block import Block
 from petseg.base.errors import Flag, InputError
 from petseg.base.grid import Grid
 from petseg.base.source import Source
-from petseg.dicom.outlines import fill, trace
+from petseg.dicom.outlines import trace
 from petseg.dicom.plane import Plane
 from petseg.dicom.source import header_source
 from petseg.dicom.stack import Stack
@@ -27,7 +27,7 @@ _COPIED_EVEN_IF_EMPTY = (
     "FrameOfReferenceUID",
 )
 _COPIED_IF_PRESENT = ("IssuerOfPatientID", "StudyDescription", "PatientIdentityRemoved", "DeidentificationMethod")
-_ON_SLICE_STEPS = 0.1  # How near to a slice a contour that was drawn on it lies, after rounding.
+_SHARED_UIDS = ("FrameOfReferenceUID", "StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,15 +37,16 @@ class Reference:
     stack: Stack
 
     def __post_init__(self) -> None:
-        for keyword in (
-            "FrameOfReferenceUID",
-            "StudyInstanceUID",
-            "SeriesInstanceUID",
-            "SOPInstanceUID",
-            "SOPClassUID",
-        ):
-            if not self.stack.first.text(keyword):
+        for keyword in (*_SHARED_UIDS, "SOPInstanceUID"):
+            uids = {plane.text(keyword) for plane in self.slices}
+            if "" in uids:
                 raise InputError(f"The reference series lacks {tag_name(keyword)}, so nothing can refer to it.")
+            if keyword in _SHARED_UIDS and len(uids) > 1:
+                raise InputError(f"The reference's slices differ in {tag_name(keyword)}, so nothing can refer to it.")
+        if len({(plane.text("SOPInstanceUID"), plane.frame_index) for plane in self.slices}) < len(self.slices):
+            raise InputError(
+                f"The reference's slices share a {tag_name('SOPInstanceUID')}, so no contour can name one."
+            )
 
     @property
     def grid(self) -> Grid:
@@ -89,7 +90,7 @@ class Reference:
         if self.stack.is_even:
             return mask
         window = (slice(0, self.grid.shape[0]), *mask.window[1:])
-        return Block(mask.on(window)[self._plane_of_slice[self._slice_of_plane]], window, self.grid).trimmed()
+        return Block(mask.on(window)[self._plane_of_slice[self.slice_of_plane]], window, self.grid).trimmed()
 
     def cuts(self, mask: Block) -> Iterator[tuple[Plane, np.ndarray]]:
         """Yield each slice that a mask touches, with the mask's window on it."""
@@ -104,41 +105,11 @@ class Reference:
             for polygon in trace(cut):
                 yield plane, plane.lps_of(polygon + corner)
 
-    def filled(self, contours_lps: Sequence[np.ndarray]) -> Block:
-        """Return the mask within polygons that are parallel to the slices."""
-        if not contours_lps:
-            return Block(np.zeros((0, 0, 0), bool), (slice(0, 0),) * 3, self.grid)
-        polygons = [self.grid.index_of(points) for points in contours_lps]
-        if max(np.ptp(polygon[:, 0]) for polygon in polygons) > 0.5:
-            raise InputError(
-                "The contours are not parallel to the reference's slices; give the series they were drawn on."
-            )
-        heights = np.array([polygon[:, 0].mean() for polygon in polygons])
-        order = np.argsort(heights, kind="stable")
-        groups = np.split(order, np.flatnonzero(np.diff(heights[order]) > _ON_SLICE_STEPS / 2) + 1)
-        group_of_plane = self._nearest_groups(heights[[group[0] for group in groups]])
-        points = np.concatenate(polygons)[:, 1:]
-        low = np.floor(points.min(axis=0)).clip(0, self.grid.shape[1:]).astype(int)
-        high = np.ceil(points.max(axis=0) + 1).clip(0, self.grid.shape[1:]).astype(int)
-        voxels = np.zeros((self.grid.shape[0], *(high - low)), bool)
-        for k in np.flatnonzero(group_of_plane >= 0):
-            voxels[k] = fill([polygons[index][:, 1:] - low for index in groups[group_of_plane[k]]], voxels.shape[1:])
-        return Block(voxels, (slice(0, len(voxels)), *map(slice, low.tolist(), high.tolist())), self.grid).trimmed()
-
-    def _nearest_groups(self, heights: np.ndarray) -> np.ndarray:
-        """Return for each plane of the grid which of the heights it takes its contours from, or -1."""
-        distances = np.abs(self.stack.slice_k[:, None] - heights)
-        within = (heights > -0.5) & (heights < self.grid.shape[0] - 0.5)
-        if (distances.min(axis=0)[within] <= _ON_SLICE_STEPS).all():
-            reach = _ON_SLICE_STEPS
-        else:  # Drawn on another series, whose step the contours give away.
-            reach = (np.median(np.diff(heights)) if len(heights) > 1 else 1) / 2 + 1e-3
-        return np.where(distances.min(axis=1) <= reach, distances.argmin(axis=1), -1)[self._slice_of_plane]
-
     @cached_property
     def _plane_of_slice(self) -> np.ndarray:
         return np.rint(self.stack.slice_k).astype(int)
 
     @cached_property
-    def _slice_of_plane(self) -> np.ndarray:
+    def slice_of_plane(self) -> np.ndarray:
+        """For each plane of the grid, the index of the nearest slice."""
         return np.abs(np.arange(self.grid.shape[0])[:, None] - self.stack.slice_k).argmin(axis=1)

@@ -13,7 +13,7 @@ from petseg.base.errors import Flag, InputError
 from petseg.base.structure import Structure, cut_text
 from petseg.dicom.plane import Plane
 from petseg.dicom.reference import Reference
-from petseg.dicom.rtstruct_reading import open_rtstruct
+from petseg.dicom.rtstruct_reading import open_rtstruct, referenced_series
 from petseg.dicom.tags import Tags
 from petseg.dicom.writing import MAKER, SERIES_NUMBER, image_reference, item, save
 
@@ -55,14 +55,14 @@ def new_rtstruct(reference: Reference) -> Dataset:
 def rtstruct_to_extend(path: Path, reference: Reference) -> Dataset:
     """Return a copy of an existing set, which must be on the reference series."""
     dataset = open_rtstruct(path, reference)
-    series_uids = {
-        series.text("SeriesInstanceUID")
-        for frame in Tags((dataset,)).items("ReferencedFrameOfReferenceSequence")
-        for study in frame.items("RTReferencedStudySequence")
-        for series in study.items("RTReferencedSeriesSequence")
-    }
-    if series_uids and reference.source.series_uid not in series_uids:
+    listed = referenced_series(Tags((dataset,)))
+    if listed and reference.source.series_uid not in [series.text("SeriesInstanceUID") for series in listed]:
         raise InputError(f"{path} was drawn on another series than the reference, so nothing can be appended to it.")
+    images = {image.text("ReferencedSOPInstanceUID") for each in listed for image in each.items("ContourImageSequence")}
+    if images and images.isdisjoint(plane.text("SOPInstanceUID") for plane in reference.slices):
+        raise InputError(
+            f"{path} was drawn on another phase or copy of the reference, so nothing can be appended to it."
+        )
     dataset.PredecessorStructureSetSequence = [
         item(ReferencedSOPClassUID=dataset.SOPClassUID, ReferencedSOPInstanceUID=dataset.get("SOPInstanceUID"))
     ]
@@ -82,8 +82,9 @@ def roi_names(dataset: Dataset) -> list[str]:
 def write_rtstruct(dataset: Dataset, structures: Sequence[Structure], reference: Reference, path: Path) -> list[Flag]:
     """Add structures that are on the reference's grid to a set, and write it as a new, unapproved object."""
     rois, contours, observations = (dataset.setdefault(keyword, []).value for keyword in _ROI_SEQUENCES)
-    last_roi = max((int(Tags((roi,)).number("ROINumber") or 0) for roi in rois), default=0)
-    last_observation = max((int(Tags((seen,)).number("ObservationNumber") or 0) for seen in observations), default=0)
+    # A deleted ROI may have left its contours behind, which a new one of its number would inherit.
+    last_roi = max(_highest(rois, "ROINumber"), _highest([*contours, *observations], "ReferencedROINumber"))
+    last_observation = _highest(observations, "ObservationNumber")
     for count, structure in enumerate(structures, 1):
         number = last_roi + count
         rois.append(
@@ -118,6 +119,10 @@ def write_rtstruct(dataset: Dataset, structures: Sequence[Structure], reference:
         "A name has letters outside Latin-1, so the structure set is in UTF-8, which some planning systems refuse."
     )
     return [Flag("utf8", message)] if dataset.SpecificCharacterSet == "ISO_IR 192" else []
+
+
+def _highest(entries: Sequence[Dataset], keyword: str) -> int:
+    return max((int(Tags((entry,)).number(keyword) or 0) for entry in entries), default=0)
 
 
 def _contour(plane: Plane, points_lps: np.ndarray) -> Dataset:

@@ -8,6 +8,7 @@ from pydicom.uid import RTStructureSetStorage
 
 from petseg.base.errors import InputError
 from petseg.base.structure import Structure
+from petseg.dicom.filling import filled
 from petseg.dicom.folder import read_object
 from petseg.dicom.reference import Reference
 from petseg.dicom.tags import Tags
@@ -34,25 +35,33 @@ def read_rtstruct(path: Path, reference: Reference, skip: int = 0) -> list[Struc
         {entry.number("ReferencedROINumber"): entry for entry in tags.items(keyword)}
         for keyword in ("ROIContourSequence", "RTROIObservationsSequence")
     )
-    structures = []
-    for roi in tags.items("StructureSetROISequence")[skip:]:
-        drawing, observation = (entries.get(roi.number("ROINumber"), Tags(())) for entries in (drawings, observations))
-        contours = [
+    rois = tags.items("StructureSetROISequence")[skip:]
+    contours = [
+        [
             _points(contour, path)
-            for contour in drawing.items("ContourSequence")
+            for contour in drawings.get(roi.number("ROINumber"), Tags(())).items("ContourSequence")
             if contour.text("ContourGeometricType").startswith("CLOSED")
         ]
-        structures.append(
-            Structure(
-                roi.text("ROIName"),
-                reference.filled(contours),
-                observation.text("RTROIInterpretedType"),
-                roi.text("ROIDescription"),
-                reference.source,
-                tuple(map(int, drawing.numbers("ROIDisplayColor"))) or None,
-            )
-        )
+        for roi in rois
+    ]
+    masks = filled(contours, reference, [series.text("SeriesInstanceUID") for series in referenced_series(tags)])
+    structures = []
+    for roi, mask in zip(rois, masks, strict=True):
+        drawing, observation = (entries.get(roi.number("ROINumber"), Tags(())) for entries in (drawings, observations))
+        color = tuple(map(int, drawing.numbers("ROIDisplayColor"))) or None
+        roi_type, method = observation.text("RTROIInterpretedType"), roi.text("ROIDescription")
+        structures.append(Structure(roi.text("ROIName"), mask, roi_type, method, reference.source, color))
     return structures
+
+
+def referenced_series(tags: Tags) -> list[Tags]:
+    """Return the items for the series that a set was drawn on."""
+    return [
+        series
+        for frame in tags.items("ReferencedFrameOfReferenceSequence")
+        for study in frame.items("RTReferencedStudySequence")
+        for series in study.items("RTReferencedSeriesSequence")
+    ]
 
 
 def _points(contour: Tags, path: Path) -> np.ndarray:

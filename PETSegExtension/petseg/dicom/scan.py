@@ -16,7 +16,7 @@ from petseg.dicom.plane import acquisition_start, duration_s
 from petseg.dicom.series import is_emission
 from petseg.dicom.source import header_source, uptake_time_min, with_user_facts
 from petseg.dicom.stack import Stack
-from petseg.dicom.suv import NORMALISED, Scaling, excess_activity, pet_scaling
+from petseg.dicom.suv import NORMALISED, Scaling, implausible_suv, pet_scaling
 
 
 def read_scan(whole: Stack, part: Stack, options: ReadingOptions, progress: Progress = no_progress) -> Frames:
@@ -29,7 +29,7 @@ def read_scan(whole: Stack, part: Stack, options: ReadingOptions, progress: Prog
         part.grid,
         scaling.unit,
         source,
-        whole.flags + scaling.flags + excess_activity(Volume(voxels[-1], part.grid, scaling.unit, source)),
+        whole.flags + scaling.flags + implausible_suv(Volume(voxels[-1], part.grid, scaling.unit, source)),
         start_s,
         length_s,
         {"START": True, "ADMIN": True, "NONE": scaling.unit in NORMALISED}.get(decay_correction(whole.first)),

@@ -14,6 +14,7 @@ import petseg
 from petseg.base.errors import InputError
 from petseg.base.limits import MAX_IMAGE_VOXELS, refuse_past
 from petseg.base.structure import Structure, cut_text
+from petseg.dicom.filling import filled
 from petseg.dicom.folder import read_object
 from petseg.dicom.outlines import trace
 from petseg.dicom.pixels import decode_file
@@ -76,25 +77,27 @@ def read_seg(path: Path, reference: Reference) -> list[Structure]:
     dataset = read_object(path, SEG_CLASSES, "a DICOM segmentation")
     tags, planes = Tags((dataset,)), planes_of(dataset)
     reference.refuse_foreign(path, tags.text("PatientID"), [tags.text("FrameOfReferenceUID")])
-    if not planes or not all(plane.is_placed for plane in planes):
+    if not planes or any(plane.lacking_geometry for plane in planes):
         raise InputError(f"{path} is damaged, or does not say where its frames lie in the patient.")
     frames, is_label_map = decode_file(planes[0]), tags.text("SegmentationType") == "LABELMAP"
     least = (tags.number("MaximumFractionalValue") or 1) / 2
-    structures = []
-    for segment in tags.items("SegmentSequence"):
-        if not (number := segment.number("SegmentNumber")):
-            continue  # A label map's background.
-        contours = [
+    segments = [each for each in tags.items("SegmentSequence") if each.number("SegmentNumber")]  # 0 is background.
+    contours = [
+        [
             plane.lps_of(polygon)
             for plane, frame in zip(planes, frames, strict=True)
             if is_label_map or plane.number("ReferencedSegmentNumber") == number
             for polygon in trace(frame == number if is_label_map else frame >= least)
         ]
+        for number in (segment.number("SegmentNumber") for segment in segments)
+    ]
+    drawn_on = [series.text("SeriesInstanceUID") for series in tags.items("ReferencedSeriesSequence")]
+    masks = filled(contours, reference, drawn_on, planes[0].positive("SpacingBetweenSlices"))
+    structures = []
+    for segment, mask in zip(segments, masks, strict=True):
         is_tumour = segment.item("SegmentedPropertyCategoryCodeSequence").text("CodeValue") == _ABNORMAL.value
         name, method = segment.text("SegmentLabel"), segment.text("SegmentDescription")
-        structures.append(
-            Structure(name, reference.filled(contours), "GTV" if is_tumour else "ORGAN", method, reference.source)
-        )
+        structures.append(Structure(name, mask, "GTV" if is_tumour else "ORGAN", method, reference.source))
     return structures
 
 

@@ -11,8 +11,8 @@ from pydicom import FileDataset
 from petseg.base.errors import InputError
 from petseg.base.progress import Progress, no_progress
 from petseg.dicom.folder import files_under, parse_file, parse_files
-from petseg.dicom.plane import Plane, planes_of
-from petseg.dicom.tags import Tags
+from petseg.dicom.plane import Plane, is_attenuation_corrected, planes_of
+from petseg.dicom.tags import Tags, tag_name
 
 _NOT_SCANS = ("SEG", "RTDOSE", "RTIMAGE")
 _GEOMETRY_TOLERANCE = 2e-3  # Of direction cosines, and of pixel spacings in mm: headers round both.
@@ -20,7 +20,7 @@ _GEOMETRY_TOLERANCE = 2e-3  # Of direction cosines, and of pixel spacings in mm:
 
 @dataclass(eq=False)
 class Series:
-    """Parallel slices of one size that share a SeriesInstanceUID, in no order."""
+    """Parallel slices of one size and kind that share a SeriesInstanceUID, in no order."""
 
     uid: str
     planes: list[Plane] = field(default_factory=list)
@@ -28,10 +28,16 @@ class Series:
     def text(self, keyword: str) -> str:
         return self.planes[0].text(keyword)
 
+    def claims(self, tags: Tags) -> bool:
+        """Tell whether a file says that it is one of the series' slices."""
+        return all(tags.text(keyword) == self.text(keyword) for keyword in ("SeriesInstanceUID", "SOPClassUID", "Rows"))
+
     def fits(self, plane: Plane) -> bool:
         first = self.planes[0]
         pairs = zip(first.cosines + first.pixel_spacing_mm, plane.cosines + plane.pixel_spacing_mm, strict=True)
-        return first.shape == plane.shape and all(abs(one - other) <= _GEOMETRY_TOLERANCE for one, other in pairs)
+        is_parallel = all(abs(one - other) <= _GEOMETRY_TOLERANCE for one, other in pairs)
+        # Some anonymisers give all of a study's series one UID.
+        return is_parallel and first.shape == plane.shape and first.kind == plane.kind
 
 
 def is_transmission(tags: Tags | Series) -> bool:
@@ -43,8 +49,7 @@ def is_emission(tags: Tags | Series) -> bool:
 
 
 def _is_corrected_emission(series: Series) -> bool:
-    corrected = "ATTN" in series.text("CorrectedImage") or series.text("AttenuationCorrected") == "YES"
-    return corrected and is_emission(series)
+    return bool(is_attenuation_corrected(series.planes[0])) and is_emission(series)
 
 
 def _is_ct(series: Series) -> bool:
@@ -68,6 +73,7 @@ def find_series(path: Path, prefer: str, wanted: str | int | None = None, progre
     if (dataset := parse_file(path)) is None:
         raise InputError(f"{path} is not a NIfTI, NRRD, MetaImage or DICOM file.")
     if not (own := group_series([dataset])):
+        _refuse_unplaced([dataset])
         raise InputError(f"{path} is DICOM, but is cut short or is not a slice of a 3D scan.")
     siblings = parse_files(sorted(path.parent.iterdir()), progress)
     return select_series(siblings, str(path.parent), prefer, own[0].uid if wanted is None else wanted)
@@ -77,6 +83,7 @@ def select_series(datasets: Sequence[FileDataset], place: str, prefer: str, want
     """Return the `wanted` series or else the only one of the preferred kind: "pet", "transmission" or "ct"."""
     found = group_series(datasets)
     if not found:
+        _refuse_unplaced(datasets)
         raise InputError(f"{place} holds no readable DICOM images of a 3D scan.")
     if wanted is None:
         stacks = [series for series in found if len(series.planes) > 1] or found
@@ -85,8 +92,10 @@ def select_series(datasets: Sequence[FileDataset], place: str, prefer: str, want
         raise InputError(f"{place} has no series {wanted}; it holds {_listing(found, found)}.")
     if len(candidates) > 1:
         raise InputError(f"{place} holds several series, so choose one with --series: {_listing(candidates, found)}.")
-    _refuse_damaged(candidates[0], datasets)
-    return candidates[0]
+    _refuse_damaged(chosen := candidates[0], datasets)
+    used = {id(plane.dataset) for plane in chosen.planes}
+    _refuse_unplaced([each for each in datasets if id(each) not in used and chosen.claims(Tags((each,)))])
+    return chosen
 
 
 def group_series(datasets: Sequence[FileDataset]) -> list[Series]:
@@ -101,7 +110,7 @@ def group_series(datasets: Sequence[FileDataset]) -> list[Series]:
         for plane in planes_of(dataset):
             # The position is in the key because some anonymisers give every file the same UID.
             key = uid, tags.text("SOPInstanceUID") or dataset.filename, plane.frame_index, plane.position_lps
-            if key in seen or not plane.is_placed:
+            if key in seen or plane.lacking_geometry:
                 continue
             seen.add(key)
             siblings = parts.setdefault(uid, [])
@@ -141,6 +150,13 @@ def _refuse_damaged(series: Series, datasets: Sequence[FileDataset]) -> None:
         is_kin = series.text("SOPClassUID").startswith(kind) and series.text("SeriesInstanceUID").startswith(uid)
         if is_kin and path.parent in folders and "DirectoryRecordSequence" not in dataset:
             raise InputError(f"{path} is cut short or damaged.")
+
+
+def _refuse_unplaced(datasets: Sequence[FileDataset]) -> None:
+    for dataset in filter(_is_scan, datasets):
+        for plane in planes_of(dataset):
+            if plane.lacking_geometry:
+                raise InputError(f"{plane.path} has no valid {tag_name(plane.lacking_geometry)}, so it has no place.")
 
 
 def _names(series: Series) -> list[str]:

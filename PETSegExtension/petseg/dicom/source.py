@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from petseg.base.reading_options import SEXES, ReadingOptions
 from petseg.base.source import Source
-from petseg.dicom.decay import NoSuv, injection_moment, radiopharmaceutical, scan_start
+from petseg.dicom.decay import scan_start
+from petseg.dicom.injection import NoSuv, half_life_of, injection_moment, radiopharmaceutical
 from petseg.dicom.tags import Tags, iso_date
 
 _USER_FACTS = ("weight_kg", "height_cm", "sex", "dose_mbq")
@@ -43,8 +44,8 @@ def with_user_facts(source: Source, options: ReadingOptions) -> Source:
 
 def uptake_time_min(series: Sequence[Tags], options: ReadingOptions) -> float | None:
     """Return the time from the injection to the start of the scan."""
-    half_life_s = options.half_life_s or radiopharmaceutical(series[0]).positive("RadionuclideHalfLife")
-    if not (start := scan_start(series)):
+    half_life_s = half_life_of(series[0], options)
+    if not (start := scan_start(series, options)):
         return None
     try:
         return (start - injection_moment(series[0], options, start, half_life_s)[0]).total_seconds() / 60

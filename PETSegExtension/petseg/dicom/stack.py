@@ -15,6 +15,7 @@ from petseg.base.grid import Grid
 from petseg.base.limits import MAX_IMAGE_VOXELS, refuse_past
 from petseg.dicom.plane import Plane, acquisition_start
 from petseg.dicom.series import Series, is_emission
+from petseg.dicom.tags import tag_name
 
 _SAME_POSITION_MM = 0.02
 _EVEN_STEPS = 0.1  # How far, in steps, rounded table positions may lie from a regular grid.
@@ -77,6 +78,9 @@ def frame_index(number: int | None, count: int) -> int:
 def stack_series(series: Series) -> Stack:
     """Order the slices by position, and split them into frames where positions repeat."""
     first = series.planes[0]
+    for keyword in ("Units", "DecayCorrection"):
+        if len(values := {plane.text(keyword) for plane in series.planes} - {""}) > 1:
+            raise InputError(f"The series mixes slices whose {tag_name(keyword)} is {' and '.join(sorted(values))}.")
     along_row, along_column = np.reshape(first.cosines, (2, 3))
     normal = np.cross(along_row, along_column)
     if abs(np.linalg.norm(normal) - 1) > 0.01:
@@ -97,10 +101,20 @@ def stack_series(series: Series) -> Stack:
     refuse_past(MAX_IMAGE_VOXELS, grid.shape[0] * grid.shape[1] * grid.shape[2], "The series", "voxels")
     if np.abs(grid.index_of(positions)[:, 1:]).max() > 0.5:
         raise InputError("The slices are shifted sideways against each other, so they do not form one volume.")
-    if len(groups) < (announced := first.number("NumberOfSlices") or 0) and len(frames) == 1:
-        message = f"Only {len(groups)} of the series' {announced:.0f} slices are here; the rest lie beyond its ends."
-        flags += (Flag("partial_series", message),)
-    return Stack(frames, grid, slice_k, flags)
+    return Stack(frames, grid, slice_k, flags + _shortfalls(first, len(frames), len(groups)))
+
+
+def _shortfalls(first: Plane, frames: int, slices: int) -> tuple[Flag, ...]:
+    """Flag what the header announces and no gap gives away: slices past the ends, and whole frames."""
+    messages = []
+    if slices < (announced := first.number("NumberOfSlices") or 0) != frames * slices:  # Some count over all frames.
+        messages.append(f"Only {slices} of the series' {announced:.0f} slices are here.")
+    keyword = {"DYNAMIC": "NumberOfTimeSlices", "GATED": "NumberOfTimeSlots"}.get(
+        first.text("SeriesType").split("\\")[0]
+    )
+    if keyword and 1 < frames < (announced := first.number(keyword) or 0):
+        messages.append(f"Only {frames} of the series' {announced:.0f} frames are here, and only those are numbered.")
+    return tuple(Flag("partial_series", message) for message in messages)
 
 
 def _frames(repeats: list[list[Plane]], normal: np.ndarray) -> list[list[Plane]]:

@@ -10,14 +10,17 @@ from petseg.base.errors import Flag, InputError
 from petseg.base.reading_options import STORED, UNIT_OF_QUANTITY, ReadingOptions
 from petseg.base.source import Source
 from petseg.base.volume import Volume
-from petseg.dicom.decay import NoSuv, decay_at, lacking
+from petseg.dicom.decay import decay_at
+from petseg.dicom.injection import NoSuv, lacking
 from petseg.dicom.pixels import COUNTS, SUL_JAMES_120, SUV_BSA, SUV_IBW, suv_unit
+from petseg.dicom.plane import is_attenuation_corrected
 from petseg.dicom.source import with_user_facts
 from petseg.dicom.tags import Tags, parse_numbers, tag_name
 
 _FORMULA_OF_UNIT = body.FORMULA_OF_UNIT | {SUL_JAMES_120: body.JAMES_120, SUV_IBW: body.IDEAL}
 NORMALISED = (units.SUV_BW, SUV_BSA, *_FORMULA_OF_UNIT)
 _MOST_DOSES = 1.5  # All of it, and room for errors of calibration and scatter.
+_BMI_RANGE = 5, 150  # From a premature infant to beyond the heaviest patient that a scanner takes.
 _FACTS = {
     "weight_kg": lacking("the weight", "PatientWeight", "--weight"),
     "height_cm": lacking("the height", "PatientSize", "--height"),
@@ -43,11 +46,16 @@ def pet_scaling(
     `recorded` holds the facts as the scanner had them. If SUV is not possible, the values stay as they are and a flag
     says why; but if the user asked for it by name, it is refused.
     """
+    is_corrected = is_attenuation_corrected(series[0]) is not False
     stored = _calibrated(planes, unit, activity_first=options.quantity == STORED)
+    if stored.unit in NORMALISED and not is_corrected:  # Some programs scale any image as if it were activity.
+        stored = replace(stored, unit=f"uncorrected {stored.unit}")
     if options.quantity == STORED:
         return stored
     target = UNIT_OF_QUANTITY[options.quantity or "suv"]
     try:
+        if not is_corrected:
+            raise NoSuv("it is not corrected for attenuation")
         suv = (
             _to_suv_bw(stored, planes, series, recorded, options)
             if stored.unit != target or _has_facts(options)
@@ -65,11 +73,15 @@ def pet_scaling(
         return replace(stored, flags=(Flag("no_suv", f"{message}; its values are {values}."),))
 
 
-def excess_activity(volume: Volume) -> tuple[Flag, ...]:
-    """Flag an image that holds far more than the injected dose, as when the dose was typed in mCi."""
-    if volume.unit != units.SUV_BW or not volume.source.weight_kg:
+def implausible_suv(volume: Volume) -> tuple[Flag, ...]:
+    """Flag a weight that no body has, or far more activity than was injected, as when the dose was typed in mCi."""
+    weight_kg, height_cm = volume.source.weight_kg, volume.source.height_cm
+    if volume.unit != units.SUV_BW or not weight_kg:
         return ()
-    doses = float(volume.voxels.sum()) * volume.grid.voxel_ml / (1000 * volume.source.weight_kg)
+    if height_cm and not _BMI_RANGE[0] < weight_kg / (height_cm / 100) ** 2 < _BMI_RANGE[1]:
+        message = f"A weight of {weight_kg:g} kg does not fit a height of {height_cm:g} cm, so check both."
+        return (Flag("implausible_suv", message),)
+    doses = float(volume.voxels.sum()) * volume.grid.voxel_ml / (1000 * weight_kg)
     message = f"By its SUV the image holds {doses:.1f} times the injected dose, so check the dose and the times."
     return (Flag("implausible_suv", message),) if doses > _MOST_DOSES else ()
 
@@ -96,11 +108,8 @@ def _calibrated(planes: Sequence[Tags], unit: str, *, activity_first: bool) -> S
 def _to_suv_bw(
     stored: Scaling, planes: Sequence[Tags], series: Sequence[Tags], recorded: Source, options: ReadingOptions
 ) -> Scaling:
-    first, source = series[0], with_user_facts(recorded, options)
+    source = with_user_facts(recorded, options)
     if stored.unit == units.BQ_PER_ML:
-        corrections = first.text("CorrectedImage")
-        if (corrections and "ATTN" not in corrections) or first.text("AttenuationCorrected") == "NO":
-            raise NoSuv("it is not corrected for attenuation")
         weight_kg, dose_mbq = _needed(source, "weight_kg", "dose_mbq")
         decay = decay_at(planes, series, options)
         return Scaling(stored.factors * weight_kg * 1e3 / (dose_mbq * 1e6 * decay.left), units.SUV_BW, decay.flags)

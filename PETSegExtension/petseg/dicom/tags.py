@@ -15,7 +15,8 @@ from pydicom.tag import BaseTag
 
 _ASCII_VRS = frozenset(("CS", "DA", "DS", "DT", "IS", "TM", "UI"))
 _DATETIME = re.compile(r"(\d{8})(\d{4}[\d.]*)([+-]\d{4})?")
-_CLOCK = re.compile(r"(\d\d)(\d\d)?(\d\d(?:\.\d*)?)?")
+_CLOCK = re.compile(r"(\d\d)(\d\d)?(\d\d(?:\.\d*)?)?(?:[+-]\d{4})?")
+_ZONE = re.compile(r"[+-]\d{4}$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,12 +72,21 @@ class Tags:
 
     def stamp(self, text: str) -> datetime | None:
         """Return a DT value on the clock that the image's other dates and times use."""
-        if not (match := _DATETIME.fullmatch(text)) or not (moment := parse_datetime(match[1], match[2])):
+        match = _DATETIME.fullmatch(text.replace(",", "."))
+        if not match or not (moment := parse_datetime(match[1], match[2])):
             return None
-        local_zone = self.text("TimezoneOffsetFromUTC")
-        if match[3] and re.fullmatch(r"[+-]\d{4}", local_zone):
+        if match[3] and (local_zone := self.zone()):
             return moment - _zone_offset(match[3]) + _zone_offset(local_zone)
         return moment
+
+    def zone(self) -> str:
+        """Return the image's offset from UTC, such as "+0100", if it states one."""
+        keywords = "TimezoneOffsetFromUTC", "DecayCorrectionDateTime", "FrameAcquisitionDateTime"
+        return next(filter(None, (zone_of(self.text(keyword)) for keyword in keywords)), "")
+
+
+def zone_of(text: str) -> str:
+    return match[0] if (match := _ZONE.search(text)) else ""
 
 
 def parse_numbers(text: str) -> tuple[float, ...]:
@@ -88,8 +98,8 @@ def parse_numbers(text: str) -> tuple[float, ...]:
 
 
 def parse_clock(text: str) -> time | None:
-    """Return a TM value. Old scanners write it with colons."""
-    match = _CLOCK.fullmatch(text.replace(":", ""))
+    """Return a TM value. Some programs write it with colons, a decimal comma or the local zone."""
+    match = _CLOCK.fullmatch(text.replace(":", "").replace(",", "."))
     if not match or int(match[1]) > 23 or int(match[2] or 0) > 59:
         return None
     hours, minutes, seconds = map(float, match.groups("0"))
