@@ -10,6 +10,7 @@ from petseg import Grid, Volume, read_volume
 from petseg.phantoms.dynamic import water_study
 from petseg.phantoms.thorax import thorax_phantom
 
+CASES = [f"{subject}_{number}" for subject in ("breast", "chest") for number in range(6)]
 WHOLE_BODY_GRID = Grid.axial((180, 110, 140), (5.0, 4.0, 4.0), (-298, -190, -560))
 phantom, study = cache(thorax_phantom), cache(water_study)
 

@@ -13,7 +13,7 @@ from petseg.phantoms.lesion import ellipsoid, lesion_phantom
 from petseg.phantoms.thorax import thorax_phantom
 from petseg.phantoms.thorax_anatomy import Organ
 from scans import dice, storages, stored_as
-from thoraxes import WHOLE_BODY_GRID, as_hu, benchmark_case, covered, phantom, resampled, slab
+from thoraxes import CASES, WHOLE_BODY_GRID, as_hu, benchmark_case, covered, phantom, resampled, slab
 
 
 def codes(heart):
@@ -36,9 +36,10 @@ def test_any_adult_gives_a_heart_with_little_liver_and_no_lung(seed, lung_per_cm
 
 def test_the_benchmark(shared):
     scores = []
-    for name in (f"{subject}_{number}" for subject in ("breast", "chest") for number in range(6)):
+    for name in CASES:
         image, true_heart, true_lungs = benchmark_case(shared, name)
         heart = segment_heart(image)
+        assert heart.flags == ()
         mask, lungs = heart.mask.voxels, heart.tissues.voxels == 2
         scores.append((dice(mask, true_heart), covered(mask, true_heart, image.grid), dice(lungs, true_lungs)))
     assert (np.mean(scores, axis=0) >= (0.86, 0.99, 0.95)).all()
@@ -115,6 +116,18 @@ def test_blank_end_slices_are_not_a_diaphragm_and_missing_values_are_air():
     assert dice(heart.mask.voxels[11:], segment_heart(slab(image, 11, 35)).mask.voxels) > 0.96
     assert codes(heart) == ["heart_cut"]
     assert np.isfinite(heart.mu.voxels).all()
+
+
+def test_a_cut_chest_wall_is_flagged():
+    image = phantom().image
+    voxels = image.voxels.copy()
+    voxels[10:20, :, :45] = 0
+    assert "lung_missed" in codes(segment_heart(image.like(voxels)))
+
+
+def test_a_heart_deep_between_high_domes_is_still_covered():
+    body = thorax_phantom(5, right_dome=60, left_dome=45)
+    assert covered(segment_heart(body.image).mask.voxels, body.heart, body.image.grid) > 0.99
 
 
 def test_the_attenuation_map_keeps_edge_and_bed_and_loses_the_noise():

@@ -15,7 +15,7 @@ from petseg.thorax.mrf import iterated_conditional_modes, log_densities, three_m
 from petseg.thorax.paper import edge_strength, start_from_lungs
 from petseg.thorax.simplex_mesh import sphere_mesh
 from scans import dice
-from thoraxes import benchmark_case, phantom
+from thoraxes import CASES, benchmark_case, phantom
 
 
 def test_k_means_on_the_histogram_is_k_means():
@@ -100,7 +100,7 @@ def test_the_papers_classes_and_edges_on_a_phantom():
 
 
 def test_the_paper_gives_a_heart_in_every_benchmark_case(shared):
-    for name in (f"{subject}_{number}" for subject in ("breast", "chest") for number in range(6)):
+    for name in CASES:
         image, truth, _ = benchmark_case(shared, name)
         mask = segment_heart(image, "paper").mask.voxels
         assert dice(mask, truth) > 0.55

@@ -25,7 +25,7 @@ _CENTER_INSIDE_MM = 10
 
 # For lung, chest wall, spine, floor and roof: how well each places the heart's edge, and how far beyond the
 # surface it may be and still be that edge.
-_DEVIATION_MM = np.array([2.5, 5, 6, 10, 8])
+_DEVIATION_MM = np.array([2.5, 5, 6, 8, 8])
 _REACH_MM = np.array([25.0, 12, 12, 20, 40])
 _UPWARD_LUNG_REACH_MM = 60  # More, for rising rays: only lower ones can reach a lung by way of liver or stomach.
 

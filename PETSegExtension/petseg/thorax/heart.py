@@ -13,6 +13,7 @@ from petseg.base.surface import Surface
 from petseg.base.volume import Volume
 from petseg.thorax.attenuation import Calibration, calibrate
 from petseg.thorax.bounded_surface import fit_bounded_surface
+from petseg.thorax.doubts import doubts
 from petseg.thorax.dual_surface import minimise_dual_surfaces
 from petseg.thorax.ellipsoid import Ellipsoid
 from petseg.thorax.heart_levels import find_site
@@ -23,10 +24,6 @@ from petseg.thorax.paper import edge_strength, start_from_lungs
 from petseg.thorax.simplex_mesh import sphere_mesh
 from petseg.thorax.tissues import Tissue, chest_tissues, on_scan_grid
 from petseg.thorax.working_grid import sampled, working_image
-
-_ADULT_HEART_ML = (250, 1800)
-_CUT_SECTION_CM2 = 15  # More than the great vessels, which may well leave the image.
-_CUT = Flag("heart_cut", "The heart reaches the end of the image, so its volume is only that of the part in view.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,14 +59,16 @@ def extract_heart(scan: Volume, method: str, manual_start: Ellipsoid | None, pro
         if (index < -0.5).any() or (index + 0.5 > view.shape).any():
             raise InputError("The starting ellipsoid's centre is outside the chest; move it into the heart.")
     progress(0.3, "Fitting the heart's surface")
-    tissues, start, center, points = (_by_paper if method == "paper" else _by_anatomy)(image, chest, manual_start)
+    tissues, start, center, points = (
+        _by_paper(image, chest, manual_start) if method == "paper" else _by_anatomy(chest, manual_start)
+    )
     surface = sphere_mesh().surface(_within_slices(center, points, view))
     mask = surface.voxelised(scan.grid)
     if not mask.volume_ml:
         raise InputError("No heart was found: the surface holds none of the image's voxels.")
     progress(0.6, "Making the attenuation map")
     labels, mu = on_scan_grid(tissues, chest, scan, calibration)
-    flags = scan.flags + calibration.flags + _doubts(surface, mask.volume_ml, view)
+    flags = scan.flags + calibration.flags + tuple(doubts(chest.crop(chest.window), surface))
     return Heart(
         scan.like(mask.full()), surface, labels, mu, mask.volume_ml, chest.lung_level, chest.soft_level,
         method, start, manual_start is not None, scan, calibration, flags,
@@ -80,7 +79,7 @@ _Fit = tuple[np.ndarray, Ellipsoid, np.ndarray, np.ndarray]
 """Tissue classes, the start, and the surface's centre and vertices."""
 
 
-def _by_anatomy(image: Volume, chest: Chest, start: Ellipsoid | None) -> _Fit:
+def _by_anatomy(chest: Chest, start: Ellipsoid | None) -> _Fit:
     landmarks = find_landmarks(chest.crop(chest.window))
     site = find_site(landmarks)
     start = start or site.start
@@ -106,12 +105,3 @@ def _within_slices(center: np.ndarray, points: np.ndarray, grid: Grid) -> np.nda
     rise = points[:, 2] - center[2]
     room = np.where(rise > 0, z[-1] - center[2], center[2] - z[0]) + grid.spacing_mm[0] / 2
     return center + (points - center) * (room / np.maximum(np.abs(rise), room))[:, None]
-
-
-def _doubts(surface: Surface, volume_ml: float, grid: Grid) -> tuple[Flag, ...]:
-    ends = surface.voxelised(grid).full()[[0, -1]]
-    if ends.sum(axis=(1, 2)).max() * grid.spacing_mm[1:].prod() / 100 > _CUT_SECTION_CM2:
-        return (_CUT,)
-    if not _ADULT_HEART_ML[0] <= volume_ml <= _ADULT_HEART_ML[1]:
-        return (Flag("unusual_volume", f"{volume_ml:.0f} ml is unusual for an adult's heart; check the outline."),)
-    return ()

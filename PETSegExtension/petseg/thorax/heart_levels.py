@@ -16,11 +16,12 @@ _FURTHEST_FROM_MIDLINE_MM = 110
 _START_IN_BALL_RADII = (2.6, 2.3, 2.2)  # A heart is wider than it is deep or tall.
 _BELOW_DIAPHRAGM_MM = 15
 
-# A heart 115 mm across is about 104 mm tall. Wider ones are only a little taller: they grow sideways.
-_TYPICAL_WIDTH_MM, _TYPICAL_HEIGHT_MM, _HEIGHT_EXPONENT = 115, 104, 0.4
-# Going up, the ventricle's border falls back to 70 % of its reach at two thirds of the heart's height.
-_SHOULDER_REACH, _SHOULDER_HEIGHT = 0.7, 0.67
-_SEAT_DEPTH_MM = 10  # The heart presses the diaphragm down below the lungs round it.
+# A heart 115 mm across is about 102 mm tall. Wider ones are taller, though less than in proportion.
+_TYPICAL_WIDTH_MM, _TYPICAL_HEIGHT_MM, _HEIGHT_EXPONENT = 115, 102, 0.7
+_SHORTEST_HEIGHT, _MOST_HIDDEN = 0.85, 0.25  # Shares of the typical height for that width.
+# Going up, the ventricle's border falls back to 70 % of its reach at about two thirds of the heart's height.
+_SHOULDER_REACH, _SHOULDER_HEIGHT = 0.7, 0.65
+_SEAT_DEPTH_MM = 8  # The heart presses the diaphragm down below the lungs round it.
 _RIM_MM = (3, 18)
 # Rises in mm per mm leftwards and backwards. The diaphragm falls to the left and the front, and the heart's
 # underside falls more steeply to the apex. The roof is highest at the left atrium and the pulmonary trunk.
@@ -46,7 +47,8 @@ class Site:
     start: Ellipsoid
     apex_side: int
     """1 for the left, or -1 in a mirrored body or image."""
-    shoulder_z: float | None
+    border_mm: np.ndarray
+    """For each slice, how far the lung on that side is from the midline."""
 
 
 def find_site(landmarks: Landmarks) -> Site:
@@ -70,29 +72,42 @@ def find_site(landmarks: Landmarks) -> Site:
     rows = np.maximum(0, index[1] + np.array([-0.7, 0.35]) * radius / grid.spacing_mm[1]).astype(int)
     outwards = bounded[:, rows[0] : rows[1] + 1, chest.midline :: side]
     reach = np.median(np.where(outwards.any(axis=2), outwards.argmax(axis=2), outwards.shape[2]), axis=1)
-    reach = ndimage.gaussian_filter1d(reach, 0.8)[round(index[0]) :]
-    rise = first_fall(reach, _SHOULDER_REACH * float(np.median(reach[:3])))
-    return Site(start, side, None if rise is None else float(grid.lps_of((round(index[0]) + rise, 0, 0))[2]))
+    return Site(start, side, ndimage.gaussian_filter1d(reach, 0.8) * grid.spacing_mm[2])
+
+
+def _shoulder_z(landmarks: Landmarks, site: Site, surface_lps: np.ndarray) -> float | None:
+    """Return the level at which the ventricle's border has fallen back towards the midline, if the image shows it."""
+    z, _, x = axes_lps(landmarks.grid)
+    reach = (surface_lps[:, 0] - x[landmarks.chest.midline]) * site.apex_side
+    widest = int(np.searchsorted(z, surface_lps[reach.argmax(), 2]).clip(max=len(z) - 1))
+    rise = first_fall(site.border_mm[widest:], _SHOULDER_REACH * reach.max())
+    return None if rise is None else z[widest] + rise * landmarks.grid.spacing_mm[0]
 
 
 def floor_and_roof(landmarks: Landmarks, site: Site, surface_lps: np.ndarray) -> tuple[Plane, Plane]:
     """Return the heart's lower and upper bounds, given its surface so far.
 
-    The diaphragm and the shoulder each give the floor to about 10 mm, and they err in different bodies, so the
-    floor is their mean. Either will do where the image lacks the other.
+    The diaphragm gives the floor, and the shoulder above it the height. A shoulder too low for any heart means that
+    the heart lies deep between high domes, and lowers the floor. Either will do where the image lacks the other.
     """
     center, mirror = surface_lps.mean(axis=0), np.array([site.apex_side, 1])
     width_mm = np.sqrt(np.ptp(surface_lps[:, :2], axis=0).prod())
     height_mm = _TYPICAL_HEIGHT_MM * (width_mm / _TYPICAL_WIDTH_MM) ** _HEIGHT_EXPONENT
-    levels, slope = [], _DIAPHRAGM_SLOPE * mirror
-    if site.shoulder_z is not None:
-        levels.append(site.shoulder_z - _SHOULDER_HEIGHT * height_mm)
-    if landmarks.diaphragm_z is not None:
+    shoulder_z, slope = _shoulder_z(landmarks, site, surface_lps), _DIAPHRAGM_SLOPE * mirror
+    if landmarks.diaphragm_z is None:
+        floor_z = center[2] - height_mm / 2 if shoulder_z is None else shoulder_z - _SHOULDER_HEIGHT * height_mm
+    else:
         fitted = _robust_plane(_rim(landmarks, surface_lps) - [*center[:2], 0], np.r_[landmarks.diaphragm_z, slope])
-        levels.append(fitted[0] - _SEAT_DEPTH_MM)
-        slope = fitted[1:]
-    floor = np.r_[center[:2], np.mean(levels or center[2] - height_mm / 2)]
-    return Plane(floor, slope + _APEX_SLOPE), Plane(floor + np.r_[0, 0, height_mm], _ROOF_SLOPE * mirror)
+        floor_z, slope = fitted[0] - _SEAT_DEPTH_MM, fitted[1:]
+        if shoulder_z is not None:
+            shown_mm = (shoulder_z - floor_z) / _SHOULDER_HEIGHT
+            hidden_mm = np.clip(_SHORTEST_HEIGHT * height_mm - shown_mm, 0, _MOST_HIDDEN * height_mm)
+            floor_z -= _SHOULDER_HEIGHT * hidden_mm
+            height_mm = max(height_mm, (height_mm + shown_mm) / 2)
+    return (
+        Plane(np.r_[center[:2], floor_z], slope + _APEX_SLOPE),
+        Plane(np.r_[center[:2], floor_z + height_mm], _ROOF_SLOPE * mirror),
+    )
 
 
 def _rim(landmarks: Landmarks, surface_lps: np.ndarray) -> np.ndarray:
