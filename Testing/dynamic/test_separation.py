@@ -97,6 +97,7 @@ def test_what_cannot_be_separated_is_refused(mask, monkeypatch):
         (replace(frames, start_s=None, duration_s=None), mask, "no frame times"),
         (replace(frames, voxels=np.ones_like(frames.voxels)), mask, "uniform"),
         (replace(frames, voxels=frames.voxels * np.nan), mask, "blank"),
+        (replace(frames, voxels=-frames.voxels), mask, "nothing to separate"),
         (frames, mask.like(0 * mask.voxels), "empty"),
         (frames, study().thorax.image, "more than one value"),
         (frames, replace(mask, grid=mask.grid.transformed(far)), "Only 0 ml"),

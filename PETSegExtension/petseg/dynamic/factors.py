@@ -5,6 +5,8 @@ from importlib.util import find_spec
 
 import numpy as np
 
+from petseg.base.errors import InputError
+
 _PUREST_SHARE = 0.005
 _MAX_ITERATIONS = 200
 _BLOOD_FACTORS = 2
@@ -37,6 +39,8 @@ def _factorised(voxels: np.ndarray, curves: np.ndarray, shares: np.ndarray | Non
     from sklearn.decomposition import non_negative_factorization
     from sklearn.exceptions import ConvergenceWarning
 
+    if not (curves > 0).any() or (shares is not None and not shares.any()):
+        raise InputError("The scan shows no activity within the mask, so there is nothing to separate.")
     # The cost is nearly flat along the mixtures that a factorisation cannot tell apart, so it need not converge.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return non_negative_factorization(

@@ -25,6 +25,7 @@ def write_surface(surface: Surface, path: Path) -> None:
         writer.SetHeader("PETSeg SPACE=LPS")
     else:
         raise InputError(f"{path.name} does not end in .vtp or .stl.")
+    writer.AddObserver("ErrorEvent", lambda *_: None)  # Reported below, in place of VTK's own line.
     writer.SetFileName(str(path))
     writer.SetInputData(polydata)
     if not writer.Write() or writer.GetErrorCode():

@@ -145,4 +145,5 @@ class Curves:
             self._state.add_reference("curves_nodes", node)
         self._state.set_reference("curves_table", table)
         self._state.set("curves_notes", [without_options(flag.message) for flag in result.flags])
+        self._heart.hide_tissues()
         show_pet(summed, None, fit=False)

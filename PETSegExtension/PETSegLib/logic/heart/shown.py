@@ -86,6 +86,7 @@ class ShownHeart:
         node = self._state.reference("heart") or segments.add_segmentation(f"{name} heart", scan)
         if _SEGMENT not in segments.segment_ids(node):
             segments.add_segment(node, _SEGMENT, HEART_COLOR, _SEGMENT)
+        node.GetDisplayNode().SetOpacity2DFill(0.15)
         segments.follow_volume(node, scan)
         segments.write_segment(node, _SEGMENT, mask, scan)
         segments.segment_of(node, _SEGMENT).SetTag(DESCRIPTION_TAG, describe_method(heart.method))
@@ -100,8 +101,11 @@ class ShownHeart:
         self._state.set("surface_of", checksum)
 
     def follow_edits(self) -> None:
-        """Bring the surface and the exported description into line with the segment."""
+        """Bring the other nodes and the exported description into line with the segment and its transform."""
         scan, mask = self._state.reference("scan"), self.mask()
+        heart, *others = (node for role in _ROLES for node in self._state.references(role))
+        for node in others:
+            node.SetAndObserveTransformNodeID(heart.GetTransformNodeID())
         if _checksum(mask) == self._state.get("surface_of"):
             return
         self._state.set("surface_of", _checksum(mask))
@@ -109,6 +113,10 @@ class ShownHeart:
         segments.segment_of(self.segmentation, _SEGMENT).SetTag(DESCRIPTION_TAG, description)
         if (model := self._state.reference("surface")) and mask.voxels.any():
             models.write_model(model, surface_of(mask), scan)
+
+    def hide_tissues(self) -> None:
+        for node in self._state.references("tissues"):
+            node.SetDisplayVisibility(False)
 
     def release(self) -> None:
         """Leave the result in the scene, hidden, as no longer the module's."""

@@ -31,7 +31,6 @@ class ManualStart:
         display.SetSelectedColor(*_COLOR)
         display.SetFillVisibility(False)
         display.SetPropertiesLabelVisibility(False)
-        display.SetRotationHandleVisibility(True)
         markups.set_box(roi, box, self._state.reference("scan"))
         ellipsoid = models.add_model("Heart start ellipsoid", _COLOR)
         ellipsoid.GetDisplayNode().SetOpacity(0.3)

@@ -30,6 +30,7 @@ class Follower:
         moved = vtk.vtkCommand.ModifiedEvent, slicer.vtkMRMLTransformableNode.TransformModifiedEvent
         edited = slicer.vtkSegmentation.SourceRepresentationModified, slicer.vtkSegmentation.SegmentRemoved
         with suppress(InputError):  # The section below shows it.
+            self._panel.watch("scan", self._logic.scan, moved)
             self._panel.watch("start", self._logic.start.roi, moved)
             self._panel.watch("heart", self._logic.heart.segmentation, edited)
             self._logic.start.follow()
