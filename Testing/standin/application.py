@@ -76,7 +76,7 @@ class qSlicerModuleManager(QtCore.QObject, Imitation):
 
     def __init__(self):
         super().__init__()
-        self._modules, self._selected = {}, ""
+        self._modules, self._selected, self._edited = {}, "", None
 
     def module(self, name):
         if name not in self._modules and name.startswith("PET"):
@@ -84,6 +84,8 @@ class qSlicerModuleManager(QtCore.QObject, Imitation):
         return self._modules.get(name)
 
     def selectModule(self, name):
+        if name == self._selected:
+            return
         if left := self.module(self._selected):
             left.widgetRepresentation().self().exit()
             left.widgetRepresentation().hide()
@@ -91,6 +93,15 @@ class qSlicerModuleManager(QtCore.QObject, Imitation):
         if entered := self.module(name):
             entered.widgetRepresentation().show()
             entered.widgetRepresentation().self().enter()
+        elif name == "SegmentEditor":
+            self._enter_segment_editor()
+
+    def _enter_segment_editor(self):
+        """Its widget selects the first segment of a segmentation that is new to it."""
+        editor = slicer.mrmlScene.GetSingletonNode("SegmentEditor", "vtkMRMLSegmentEditorNode")
+        if (node := editor and editor.GetSegmentationNode()) and node is not self._edited:
+            self._edited = node
+            editor.SetSelectedSegmentID(node.GetSegmentation().GetNthSegmentID(0))
 
 
 class qSlicerMainWindow(QtWidgets.QWidget, Imitation):

@@ -12,6 +12,7 @@ from standin import application, dialogs
 from standin.ctk_widgets import ctkCollapsibleButton
 from standin.mrml_widgets import qMRMLNodeComboBox
 from standin.proxy import unwrap
+from standin.views import mouse_in_view
 
 _PANEL_WIDTH_PX = 470
 
@@ -126,22 +127,13 @@ class User:
 
     def click_in_view(self, *points_ras):
         """Click in a slice view, once for each point. The mouse hovers first, which previews the point."""
-        logic = slicer.app.applicationLogic()
-        mouse = logic.GetInteractionNode()
-        for point in points_ras:
-            assert mouse.GetCurrentInteractionMode() == mouse.Place, "The mouse is not placing points"
-            node = slicer.mrmlScene.GetNodeByID(logic.GetSelectionNode().GetActivePlaceNodeID())
-            assert node.GetDisplayNode().GetVisibility(), "A hidden markup cannot be placed"
-            with slicer.util.NodeModify(node):
-                index = node.AddNControlPoints(1, "", [0, 0, 0])
-                node.UnsetNthControlPointPosition(index)
-                node.SetNthControlPointPositionWorld(index, vtk.vtkVector3d(*point), node.PositionPreview)
-            self.wait()
-            node.SetNthControlPointPositionWorld(index, vtk.vtkVector3d(*point), node.PositionDefined)
-            complete = node.GetNumberOfControlPoints() >= node.GetRequiredNumberOfControlPoints()
-            if complete and not mouse.GetPlaceModePersistence():
-                mouse.SetCurrentInteractionMode(mouse.ViewTransform)
-            self.wait()
+        mouse, command = slicer.app.applicationLogic().GetInteractionNode(), vtk.vtkCommand
+        with mouse_in_view() as send:
+            for point in points_ras:
+                assert mouse.GetCurrentInteractionMode() == mouse.Place, "The mouse is not placing points"
+                for kind in (command.MouseMoveEvent, command.LeftButtonPressEvent, command.LeftButtonReleaseEvent):
+                    send(kind, point)
+                    self.wait()
 
     def picture(self):
         """Return the panel, or the section, as a Pillow image."""

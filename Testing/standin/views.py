@@ -1,5 +1,7 @@
 """The layout manager, and slice views drawn by Slicer's own displayable managers."""
 
+from contextlib import contextmanager
+
 import slicer
 import vtk
 from PIL import Image
@@ -67,37 +69,64 @@ class qSlicerLayoutManager(QtCore.QObject, Imitation):
         pass
 
 
+@contextmanager
+def _view(logic, background=None):
+    """Yield a renderer, and the displayable managers that draw a slice in it and take its mouse events."""
+    renderer, window = vtk.vtkRenderer(), vtk.vtkRenderWindow()
+    renderer.GetActiveCamera().ParallelProjectionOn()
+    window.SetOffScreenRendering(True)
+    window.SetSize(_SIZE_PX, _SIZE_PX)
+    window.AddRenderer(renderer)
+    if background:  # Fills blend only with what was added before them.
+        renderer.AddViewProp(background)
+    interactor = vtk.vtkGenericRenderWindowInteractor()
+    interactor.SetRenderWindow(window)
+    managers = slicer.vtkMRMLSliceViewDisplayableManagerFactory.GetInstance().InstantiateDisplayableManagers(renderer)
+    managers.UnRegister(None)  # The factory hands over a reference of its own.
+    managers.SetMRMLDisplayableNode(logic.GetSliceNode())
+    try:
+        yield renderer, managers
+    finally:
+        managers.SetMRMLDisplayableNode(None)
+
+
+@contextmanager
+def mouse_in_view():
+    """Yield a function that gives a mouse event, at a point in RAS, to Slicer's own markups widgets."""
+    logic = slicer.app.layoutManager().sliceWidget("Red").sliceLogic()
+    with _view(logic) as (renderer, managers):
+
+        def send(kind, point_ras):
+            event = slicer.vtkMRMLInteractionEventData()
+            event.SetType(kind)
+            event.SetModifiers(0)
+            event.SetViewNode(logic.GetSliceNode())
+            event.SetRenderer(renderer)
+            event.SetDisplayPosition((0, 0))
+            event.SetWorldPosition(point_ras, True)
+            managers.GetDisplayableManagerByClassName(_MANAGERS[1]).ProcessInteractionEvent(event)
+
+        yield send
+
+
 def slice_picture(name="Red", field_of_view_mm=None):
     """Return what a slice view shows now, as a Pillow image."""
     logic = slicer.app.layoutManager().sliceWidget(name).sliceLogic()
     logic.ResizeSliceNode(_SIZE_PX, _SIZE_PX)
     if field_of_view_mm:
         logic.GetSliceNode().SetFieldOfView(field_of_view_mm, field_of_view_mm, 1)
-    renderer, window = vtk.vtkRenderer(), vtk.vtkRenderWindow()
-    renderer.GetActiveCamera().ParallelProjectionOn()
-    window.SetOffScreenRendering(True)
-    window.SetSize(_SIZE_PX, _SIZE_PX)
-    window.AddRenderer(renderer)
-    interactor = vtk.vtkGenericRenderWindowInteractor()
-    interactor.SetRenderWindow(window)
-
     mapper, actor = vtk.vtkImageMapper(), vtk.vtkActor2D()
     mapper.SetInputConnection(logic.GetImageDataConnection())
     mapper.SetColorWindow(255)
     mapper.SetColorLevel(127.5)
     actor.SetMapper(mapper)
     actor.GetProperty().SetDisplayLocationToBackground()
-    renderer.AddViewProp(actor)
-    managers = slicer.vtkMRMLSliceViewDisplayableManagerFactory.GetInstance().InstantiateDisplayableManagers(renderer)
-    managers.UnRegister(None)  # The factory hands over a reference of its own.
-    managers.SetMRMLDisplayableNode(logic.GetSliceNode())
-    logic.GetSliceNode().Modified()  # Only this tells the handles where the slice is.
-    window.Render()
-
     capture = vtk.vtkWindowToImageFilter()
-    capture.SetInput(window)
     capture.ReadFrontBufferOff()
-    capture.Update()
+    with _view(logic, actor) as (renderer, _):
+        logic.GetSliceNode().Modified()  # Only this tells the handles where the slice is.
+        renderer.GetRenderWindow().Render()
+        capture.SetInput(renderer.GetRenderWindow())
+        capture.Update()
     pixels = vtk_to_numpy(capture.GetOutput().GetPointData().GetScalars()).reshape(_SIZE_PX, _SIZE_PX, 3)
-    managers.SetMRMLDisplayableNode(None)
     return Image.fromarray(pixels[::-1].copy())
