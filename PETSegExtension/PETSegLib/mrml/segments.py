@@ -1,5 +1,6 @@
 """Segmentation nodes. `slicer.util`'s array functions are avoided: they cover the whole scan and leak a node a call."""
 
+import json
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +18,7 @@ from PETSegLib.mrml.transforms import RAS_LPS, Node, between
 from PETSegLib.mrml.volumes import grid_of
 
 _LABELMAP = slicer.vtkSegmentationConverter.GetBinaryLabelmapRepresentationName()
+_TIE = "PETSeg.Tie"
 
 
 def add_segmentation(name: str, volume_node: Node) -> Node:
@@ -25,17 +27,32 @@ def add_segmentation(name: str, volume_node: Node) -> Node:
     node.CreateDefaultDisplayNodes()
     node.SetAndObserveTransformNodeID(volume_node.GetTransformNodeID())
     node.SetReferenceImageGeometryParameterFromVolumeNode(volume_node)
+    follow_volume(node, volume_node)
     return node
 
 
+def geometry_of(node: Node) -> str:
+    """Return a segmentation's reference grid as Slicer's text, which changes when a transform is hardened."""
+    name = slicer.vtkSegmentationConverter.GetReferenceImageGeometryParameterName()
+    return node.GetSegmentation().GetConversionParameter(name)
+
+
 def follow_volume(node: Node, volume_node: Node) -> None:
-    """Put a segmentation under its volume's transform, unless one of the two has had a transform hardened."""
-    if node.GetTransformNodeID() == volume_node.GetTransformNodeID():
-        return
-    converter, reference = slicer.vtkSegmentationConverter, vtk.vtkMatrix4x4()
-    geometry = node.GetSegmentation().GetConversionParameter(converter.GetReferenceImageGeometryParameterName())
-    converter.DeserializeImageGeometry(geometry, reference, [0] * 6)
-    if np.allclose(RAS_LPS @ slicer.util.arrayFromVTKMatrix(reference), grid_of(volume_node).ijk_to_lps, atol=1e-3):
+    """Keep a segmentation on its volume's voxels, whichever of the two has been transformed or hardened meanwhile.
+
+    The node remembers how its reference grid lay on the volume's. If either grid has been replaced, it starts afresh.
+    """
+    grid, matrix, extent = grid_of(volume_node), vtk.vtkMatrix4x4(), [0] * 6
+    slicer.vtkSegmentationConverter.DeserializeImageGeometry(geometry_of(node), matrix, extent)
+    reference, sizes = RAS_LPS @ slicer.util.arrayFromVTKMatrix(matrix), [*extent, *grid.shape]
+    tie = json.loads(node.GetAttribute(_TIE) or "{}")
+    if tie.get("sizes") != sizes or node.GetNodeReference(_TIE) is not volume_node:
+        to_volume = np.linalg.solve(grid.ijk_to_lps, reference)
+        node.SetAttribute(_TIE, json.dumps({"sizes": sizes, "to_volume": to_volume.tolist()}))
+        node.SetNodeReferenceID(_TIE, volume_node.GetID())
+    elif not Grid(grid.shape, wanted := grid.ijk_to_lps @ tie["to_volume"]).matches(Grid(grid.shape, reference)):
+        node.ApplyTransformMatrix(slicer.util.vtkMatrixFromArray(RAS_LPS @ wanted @ np.linalg.inv(RAS_LPS @ reference)))
+    if node.GetTransformNodeID() != volume_node.GetTransformNodeID():
         node.SetAndObserveTransformNodeID(volume_node.GetTransformNodeID())
 
 
