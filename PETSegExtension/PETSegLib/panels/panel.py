@@ -1,5 +1,6 @@
 """A module's panel: a stack of sections that follow the scene."""
 
+import sys
 from collections.abc import Iterable
 from typing import Any, Protocol
 
@@ -71,6 +72,9 @@ class Panel:
         try:
             self.watch("state", self.state.node)
             for part in self.parts:
-                part.update()
+                try:
+                    part.update()
+                except Exception:  # Printed as Slicer would, so that the other parts keep no stale figure on show.
+                    sys.excepthook(*sys.exc_info())
         finally:
             self.busy = False

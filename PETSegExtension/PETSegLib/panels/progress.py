@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any
 
 import qt
 import slicer
@@ -18,16 +20,24 @@ _SHOW_AFTER_S = 0.4
 def progress_dialog(title: str) -> Iterator[Progress]:
     """Yield a callback for `petseg`. It raises `Cancelled` once the user has pressed Cancel.
 
-    The dialog is modal, so the scene cannot change under the work while Qt handles that press.
+    Until the first report nothing is made, so a refresh can wrap work that is usually done already. The dialog is
+    modal, so the scene cannot change under the work while Qt handles that press.
     """
-    dialog = qt.QProgressDialog(slicer.util.mainWindow())
-    dialog.windowTitle = title
-    dialog.windowModality = qt.Qt.ApplicationModal
-    dialog.autoReset = False
-    dialog.minimumDuration = 1000 * _SHOW_AFTER_S
-    started = time.monotonic()
+    started, ending = time.monotonic(), ExitStack()
+
+    @cache
+    def made() -> Any:
+        dialog = qt.QProgressDialog(slicer.util.mainWindow())
+        ending.callback(lambda: (dialog.close(), dialog.deleteLater()))
+        ending.enter_context(slicer.util.WaitCursor())
+        dialog.windowTitle = title
+        dialog.windowModality = qt.Qt.ApplicationModal
+        dialog.autoReset = False
+        dialog.minimumDuration = round(1000 * _SHOW_AFTER_S)
+        return dialog
 
     def report(fraction: float, step: str) -> None:
+        dialog = made()
         dialog.labelText = step
         dialog.maximum = _STEPS if fraction else 0  # With no maximum the bar only shows that work goes on.
         dialog.value = int(fraction * _STEPS)
@@ -37,9 +47,5 @@ def progress_dialog(title: str) -> Iterator[Progress]:
         if dialog.wasCanceled:
             raise Cancelled
 
-    try:
-        with slicer.util.WaitCursor():
-            yield report
-    finally:
-        dialog.close()
-        dialog.deleteLater()
+    with ending:
+        yield report

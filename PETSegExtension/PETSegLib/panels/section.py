@@ -17,6 +17,7 @@ Action = Callable[..., str | None]
 """What a control does. It may return a sentence for the user."""
 
 _WARNING_STYLE = "QLabel { background: #ffe9b3; color: #402c00; border-radius: 3px; padding: 4px }"
+_UNEXPECTED = "That failed unexpectedly. Slicer's Python console has the details."
 
 
 def plain_label(*, warning: bool = False) -> Widget:
@@ -63,7 +64,7 @@ class Section:
         panel.parts.append(self)
 
     def refresh(self) -> None:
-        """Show the scene's state. A collapsed section is skipped; an `InputError` is shown to the user."""
+        """Show the scene's state, unless collapsed. An `InputError` is shown, and `Cancelled` collapses the section."""
 
     def leave(self) -> None:
         """Take back anything that the section has drawn in the views, because it is collapsed or the module closed."""
@@ -77,9 +78,15 @@ class Section:
             self.refresh()
         except InputError as refusal:
             problem = str(refusal)
-        actor, said, refused = self.panel.outcome
-        show_text(self._note, said if actor is self else "")
-        show_text(self._warning, refused if actor is self and refused else problem)
+        except Cancelled:  # Or else the next refresh would start the work again.
+            self.widget.collapsed = True
+        except Exception:
+            problem = _UNEXPECTED
+            raise
+        finally:
+            actor, said, refused = self.panel.outcome
+            show_text(self._note, said if actor is self else "")
+            show_text(self._warning, refused if actor is self and refused else problem)
 
     def unsay(self) -> None:
         """Take back the last action's sentence, such as a request for a click that was called off."""
@@ -102,7 +109,7 @@ class Section:
             except Cancelled:
                 said = "Cancelled."
             except Exception:
-                refused = "That failed unexpectedly. Slicer's Python console has the details."
+                refused = _UNEXPECTED
                 raise
             finally:
                 self.panel.busy, self.panel.outcome = False, (self, said, refused)
