@@ -146,6 +146,8 @@ def lesion_job(folder: Path) -> Iterator[str]:
     hands.click_in_view("Click on lesion", before.boxes[3].center)
     for button in ("Accept", "Delete", "Undo", "Edit"):
         hands.press(button)
+    editor = slicer.mrmlScene.GetSingletonNode("SegmentEditor", "vtkMRMLSegmentEditorNode")
+    assert editor.GetSelectedSegmentID() == hands.logic.read.lesions.ids[1], "Segment Editor is on another lesion."
     hands = Hands(LESION)
     assert len(hands.logic.read.findings().lesions) == 2, hands.text()
 

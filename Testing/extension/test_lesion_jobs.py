@@ -74,6 +74,7 @@ def test_a_lymphoma_from_baseline_to_response(pair, tmp_path):
     response.set("Baseline PET", baseline)
     assert "Partial metabolic response (PMR), provisional" in response.text()
     assert "Baseline site" in drawn(user) and "Suggested Deauville score" in response.text()
+    assert "All resolved" not in response.text()
     response.set("New lesion", "Yes")
     assert "Progressive metabolic disease" in response.text()
     response.set("New lesion", "No")

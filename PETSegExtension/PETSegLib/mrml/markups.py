@@ -1,11 +1,15 @@
 """Boxes and points, and placing them with the mouse."""
 
+from dataclasses import replace
+
 import numpy as np
 import slicer
 import slicer.util
 
 from petseg.base.box import Box, Point, as_point
 from PETSegLib.mrml.transforms import RAS_LPS, Node, between, to_world
+
+_FLAT_SHARE = 1 / 3  # What a slice that is tilted by up to about 15 degrees gives.
 
 
 def has_size(roi: Node) -> bool:
@@ -27,6 +31,18 @@ def set_box(roi: Node, box: Box, space: Node | None) -> None:
         roi.SetAndObserveTransformNodeID(space.GetTransformNodeID() if space else None)
         roi.SetSize(box.size_mm)
         roi.GetObjectToNodeMatrix().DeepCopy((RAS_LPS @ to_node @ RAS_LPS).ravel())
+
+
+def finish_drawn_box(roi: Node, space: Node) -> None:
+    """Give depth to a box that was drawn on one slice, and put it under the transform of `space`.
+
+    Slicer does the first only if the slice lies exactly along the box's axes, which that of a tilted scan does not.
+    """
+    box = box_of(roi, space)
+    shortest, middle, _ = sorted(box.size_mm)
+    if shortest < _FLAT_SHARE * middle:
+        box = replace(box, size_mm=tuple(max(side, middle) for side in box.size_mm))
+    set_box(roi, box, space)
 
 
 def points_of(markups: Node, space: Node | None) -> list[Point]:
@@ -58,6 +74,7 @@ def is_placing(markups: Node) -> bool:
 
 def stop_placing() -> None:
     mouse().SwitchToViewTransformMode()
+    mouse().SetPlaceModePersistence(False)
 
 
 def jump_to(point: Point, space: Node | None) -> None:

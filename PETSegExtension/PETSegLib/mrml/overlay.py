@@ -46,6 +46,7 @@ class Overlay:
             self._node.SetAttribute(_ATTRIBUTE, self._name)
             self._node.CreateDefaultDisplayNodes()
             self._node.GetDisplayNode().SetSliceIntersectionThickness(2)
+        self._remove_all_but(self._node)
         node, display = self._node, self._node.GetDisplayNode()
         if node.GetTransformNodeID() != space.GetTransformNodeID():
             node.SetAndObserveTransformNodeID(space.GetTransformNodeID())
@@ -61,8 +62,11 @@ class Overlay:
         self._shown = {key: region for key, (region, _) in regions.items()}
 
     def clear(self) -> None:
-        """Remove it, and any copy that came back with a saved scene."""
-        for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode"):
-            if node.GetAttribute(_ATTRIBUTE) == self._name:
-                remove_node(node)
+        self._remove_all_but(None)
         self._node, self._shown = None, {}
+
+    def _remove_all_but(self, kept: Node | None) -> None:
+        """Copies come back with a saved scene."""
+        for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode"):
+            if node is not kept and node.GetAttribute(_ATTRIBUTE) == self._name:
+                remove_node(node)

@@ -27,6 +27,15 @@ def show_pet(pet: Node, ct: Node | None, *, fit: bool) -> None:
     slicer.util.setSliceViewerLayers(ct or pet, pet if ct else None, foregroundOpacity=0.5, fit=fit)
 
 
+def is_shown(volume: Node) -> bool:
+    """Tell whether the user can see a volume in any slice view."""
+    return any(
+        layers.GetBackgroundVolumeID() == volume.GetID()
+        or (layers.GetForegroundVolumeID() == volume.GetID() and layers.GetForegroundOpacity() > 0)
+        for layers in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
+    )
+
+
 def _set_window(node: Node, limits: tuple[float, float]) -> None:
     """Leave alone a window that the user has set."""
     if node.GetDisplayNode().GetAutoWindowLevel():

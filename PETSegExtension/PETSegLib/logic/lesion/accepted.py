@@ -9,7 +9,6 @@ from petseg.base.limits import refuse_past
 from petseg.lesion.findings import MAX_LESIONS
 from petseg.lesion.result import Lesion
 from petseg.workflows.figures import method_description
-from petseg.workflows.lesion import drawn_lesion, with_contour
 from PETSegLib.logic.lesion.history import History
 from PETSegLib.logic.lesion.record import from_record, to_record
 from PETSegLib.logic.memo import Memo
@@ -47,7 +46,7 @@ class AcceptedLesions:
         """Return each segment's lesion, by the segment's ID. Only what has changed is measured again."""
         pet, node = self._state.reference("pet"), self.segmentation
         self._measured = {segment_id: self._measured.get(segment_id, Memo()) for segment_id in self.ids}
-        if not self._measured:
+        if node is None:
             return {}
         segments.follow_volume(node, pet)
         shared = scan_key(pet), between(node, pet).round(6).tobytes()
@@ -58,9 +57,7 @@ class AcceptedLesions:
         name, record = segment.GetName(), segments.tag_of(segment, RECORD_TAG)
 
         def measure() -> Lesion:
-            scan, contour = scan_of(pet), segments.read_segment(node, segment_id, pet)
-            answer = from_record(record, scan)
-            lesion = with_contour(scan, answer, contour) if answer else drawn_lesion(scan, contour, name)
+            lesion = from_record(record, scan_of(pet), segments.read_segment(node, segment_id, pet), name)
             segment.SetTag(DESCRIPTION_TAG, method_description(lesion))
             return replace(lesion, request=replace(lesion.request, name=name))
 
@@ -92,12 +89,13 @@ class AcceptedLesions:
         segments.write_segment(node, segment_id, lesion.contour, pet)
 
     def _segmentation_to_write(self) -> Node:
+        pet: Node = self._state.reference("pet")
         if self.segmentation is None:
-            pet: Node = self._state.reference("pet")
             node = segments.add_segmentation(f"{pet.GetName()} lesions", pet)
             node.GetDisplayNode().SetOpacity2DFill(0.1)
             node.GetDisplayNode().SetSliceIntersectionThickness(2)
             self._state.set_reference("segmentation", node)
+        segments.follow_volume(self.segmentation, pet)
         return self.segmentation
 
     def rename(self, segment_id: str, name: str) -> None:

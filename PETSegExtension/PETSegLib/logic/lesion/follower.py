@@ -37,6 +37,7 @@ class Follower:
         self._preview, self._accepted = Overlay("Preview"), Overlay("Metabolic and reference regions")
         self._references: Memo[display.Regions] = Memo()
         self._watched = 0
+        self._lesions: Node = None
 
     def update(self) -> None:
         logic, pet = self._logic, None
@@ -44,17 +45,28 @@ class Follower:
         with suppress(InputError):
             pet = logic.pet
             self._watch_inputs()
-        with suppress(InputError):
-            if pet and not logic.is_slow():
-                chain, unsure = (logic.state.get(key, False) for key in ("show_chain", "show_unsure"))
-                preview = display.preview_regions(logic.preview(), chain=chain, unsure=unsure)
-        with suppress(InputError):
-            read = logic.read
-            accepted = display.metabolic_regions(read)
-            key = read.scan.grid.ijk_to_lps.tobytes(), read.reference_centers
-            accepted |= self._references.get(key, lambda: display.reference_regions(read))
-        self._preview.show(preview, pet)
-        self._accepted.show(accepted, pet)
+            if pet:
+                self._hide_the_last_scans_lesions()
+                logic.draft.finish_drawing(pet)
+        try:
+            with suppress(InputError):
+                read = logic.read
+                accepted = display.metabolic_regions(read)
+                key = read.scan.grid.ijk_to_lps.tobytes(), read.reference_centers
+                accepted |= self._references.get(key, lambda: display.reference_regions(read))
+            with suppress(InputError):
+                if pet and not logic.is_slow():
+                    chain, unsure = (logic.state.get(key, False) for key in ("show_chain", "show_unsure"))
+                    preview = display.preview_regions(logic.preview(), chain=chain, unsure=unsure)
+        finally:  # After any failure, no earlier contour may stay on show.
+            self._preview.show(preview, pet)
+            self._accepted.show(accepted, pet)
+
+    def _hide_the_last_scans_lesions(self) -> None:
+        """The PET also changes without `set_pet`'s help: when the last was deleted, or a scene is added to this one."""
+        last, self._lesions = self._lesions, self._logic.read.lesions.segmentation
+        if last and last is not self._lesions:
+            last.SetDisplayVisibility(False)
 
     def _watch_inputs(self) -> None:
         logic = self._logic

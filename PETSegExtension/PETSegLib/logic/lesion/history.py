@@ -31,7 +31,7 @@ class _Step:
 
 class History:
     def __init__(self) -> None:
-        self._node: Node = None
+        self._subject: tuple | None = None
         self._steps: list[_Step] = []
 
     @contextmanager
@@ -39,12 +39,12 @@ class History:
         """Remember these segments, which need not exist yet, as they are before the block."""
         before = {segment_id: _snapshot(node, segment_id) for segment_id in segment_ids}
         yield
-        if node is not self._node:
-            self._node, self._steps = node, []
+        if _subject(node) != self._subject:
+            self._subject, self._steps = _subject(node), []
         self._steps.append(_Step(action, before, {each: _snapshot(node, each) for each in segment_ids}))
 
     def last_action(self, node: Node | None) -> str:
-        return self._steps[-1].action if self._steps and node is self._node else ""
+        return self._steps[-1].action if self._steps and node and _subject(node) == self._subject else ""
 
     def undo(self, node: Node) -> None:
         if not self.last_action(node):
@@ -57,6 +57,11 @@ class History:
                 node.RemoveSegment(segment_id)
             if snapshot:
                 _restore(node, segment_id, snapshot)
+
+
+def _subject(node: Node) -> tuple:
+    """Once a transform is hardened, earlier steps would put their masks back in the wrong place."""
+    return node, segments.geometry_of(node)
 
 
 def _snapshot(node: Node, segment_id: str) -> _Snapshot | None:

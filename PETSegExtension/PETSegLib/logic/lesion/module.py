@@ -65,14 +65,20 @@ class PETLesionSegmentationLogic:
             node = prepare_scan(node, progress)
             if unit_of(node) == units.HU or description_of(node).get("source", {}).get("modality") == "CT":
                 raise InputError(f"{node.GetName()} is a CT; choose the PET here.")
-        if node is self.pet:
-            return
-        self.draft.discard()
-        self._show_lesions(False)
-        self.state.set_reference("pet", node)
+        if node is not self.pet:
+            self.draft.discard()
+            self._show_lesions(False)
+            self.state.set_reference("pet", node)
+            if node:
+                views.show_pet(node, self.ct, fit=True)
+        if node:
+            self.bring_into_view()
+
+    def bring_into_view(self) -> None:
+        """Show the PET and its lesions again. Slicer puts each volume that it loads in the views, in their place."""
         self._show_lesions(True)
-        if node is not None:
-            views.show_pet(node, self.ct, fit=True)
+        if not views.is_shown(self.pet):
+            views.show_pet(self.pet, self.ct, fit=False)
 
     def replace_pet(self, node: Node) -> None:
         """Go on with the same read and draft on a rescaled copy of the PET."""
@@ -106,6 +112,7 @@ class PETLesionSegmentationLogic:
         return self._reads[node]
 
     def jump_to(self, point: Point) -> None:
+        self.bring_into_view()
         markups.jump_to(point, self.pet)
 
     def aim_editor(self, segment_id: str) -> None:
@@ -135,6 +142,11 @@ class PETLesionSegmentationLogic:
             lambda: cancellable(lambda: segment_request(scan, request), progress, "Segmenting"),
         )
 
+    def draw_box(self) -> None:
+        """Start a draft whose box the next two clicks span."""
+        self.bring_into_view()
+        self.draft.draw_box(self.pet)
+
     def click(self, point: Point) -> None:
         """Start a draft whose box frames the lesion at a point."""
         self.draft.open(request_at(self.read.scan, point), self.pet)
@@ -143,6 +155,25 @@ class PETLesionSegmentationLogic:
         """Start a draft whose box frames a candidate, and go there."""
         self.draft.open(accept_candidate(candidate), self.pet)
         self.jump_to(candidate.hottest_lps)
+
+    def candidate_in_box(self) -> Candidate | None:
+        """Return the undecided candidate that the draft was opened on."""
+        seed = (request := self.request()) and request.seed
+        return next((each for each in self.search.candidates(self.read).values() if each.hottest_lps == seed), None)
+
+    def decide(self, is_lesion: bool, progress: Progress = no_progress) -> None:
+        """Accept or dismiss the candidate in the box, and review the next."""
+        if (candidate := self.candidate_in_box()) is None:
+            raise InputError("Click a candidate's row first.")
+        place = list(self.search.candidates(self.read).values()).index(candidate)
+        if is_lesion:
+            self.preview(progress)
+            self.accept()
+        else:
+            self.search.dismiss(self.read, candidate)
+            self.draft.discard()
+        if left := list(self.search.candidates(self.read).values()):
+            self.review(left[min(place, len(left) - 1)])
 
     def accept(self, name: str = "") -> str:
         """Keep the draft's lesion as a segment, and return the segment's ID."""
@@ -167,16 +198,17 @@ class PETLesionSegmentationLogic:
         self.draft.open(self.read.lesions.measured()[segment_id].request, self.pet, segment_id)
 
     def redo(self, segment_ids: Sequence[str], progress: Progress = no_progress) -> None:
-        """Segment accepted lesions again, in their own boxes, with the settings for new lesions."""
-        self.draft.discard()
-        lesions = self.read.lesions.measured()
-        requests = [replace(lesions[each].request, settings=self.draft.settings) for each in segment_ids]
+        """Segment accepted lesions again, in their own boxes, with the method and parameters that are on show."""
+        settings, lesions = replace(self.draft.settings, looseness=0.0), self.read.lesions.measured()
+        requests = [replace(lesions[each].request, settings=settings) for each in segment_ids]
         answers = self._segment_all(requests, progress)
         if lost := [answer.request.name for answer in answers if not answer.found]:
-            method = METHODS[self.draft.settings.method].label
+            method = METHODS[settings.method].label
             raise InputError(f"{method} finds nothing at {', '.join(lost)}, so no lesion was changed.")
         if answers:
             self.read.lesions.keep(list(zip(segment_ids, answers, strict=True)), "Redo")
+        if self.draft.segment_id in segment_ids:
+            self.draft.discard()
 
     def apply_preset(self, preset: str, progress: Progress = no_progress) -> list[str]:
         """Use a preset for new lesions and redo the accepted ones. Return the names of those left as edited by hand."""

@@ -1,13 +1,19 @@
 """All that has been marked on one scan. Each PET in the scene has its own read."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 
 import slicer
 
 from petseg.base.box import Point, as_point
+from petseg.base.errors import InputError
+from petseg.base.progress import Progress, no_progress, tracked
 from petseg.base.volume import Volume
 from petseg.lesion.findings import Findings
+from petseg.lesion.result import Lesion
 from petseg.workflows.findings import gather_findings
+from petseg.workflows.lesion import segment_request
 from PETSegLib.logic.lesion.accepted import AcceptedLesions, scan_key
 from PETSegLib.logic.memo import Memo
 from PETSegLib.logic.scans import image_file_of, scan_of
@@ -29,6 +35,18 @@ def read_node_of(pet: Node) -> Node:
 def move_read(node: Node, pet: Node) -> None:
     State(node).set_reference("pet", pet)
     pet.SetNodeReferenceID(_ROLE, node.GetID())
+
+
+def _with_maps(scan: Volume, lesion: Lesion) -> Lesion:
+    """Run a lesion's method again for its maps. They are left out if they would not show how this contour came."""
+    with suppress(InputError):
+        if lesion.found and not lesion.edited:
+            again = segment_request(scan, lesion.request)
+            if again.contour.window == lesion.contour.window and (again.contour.voxels == lesion.contour.voxels).all():
+                return replace(
+                    lesion, levels=again.levels, chain_contour=again.chain_contour, confidence=again.confidence
+                )
+    return lesion
 
 
 class Read:
@@ -58,17 +76,29 @@ class Read:
             lambda: gather_findings(self.scan, lesions, centers, image=image),
         )
 
+    def findings_with_maps(self, progress: Progress = no_progress) -> Findings:
+        """Add the level map, the confidence map and the chain's contour, which are too large to keep in the scene."""
+        scan, lesions = self.scan, list(self.lesions.measured().values())
+        mapped = [_with_maps(scan, lesion) for lesion in tracked(lesions, progress, "Making the maps")]
+        return gather_findings(scan, mapped, self.reference_centers, image=image_file_of(self.pet))
+
     @property
     def reference_centers(self) -> dict[str, Point]:
         grid = self.scan.grid
-        return {kind: as_point(grid.lps_of(index)) for kind, index in self.state.get("references", {}).items()}
+        return {kind: as_point(grid.lps_of(index)) for kind, index in self._reference_indices().items()}
+
+    def _reference_indices(self) -> dict[str, list[float]]:
+        """They mean nothing once the scan has been cropped or resampled in place."""
+        fits = tuple(self.state.get("references_shape", ())) == self.scan.grid.shape
+        return self.state.get("references", {}) if fits else {}
 
     def place_references(self, centers: Mapping[str, Point]) -> None:
         """Centre the "liver" or the "blood_pool" region on a point in the scan's LPS."""
         scan = self.scan
         gather_findings(scan, list(self.lesions.measured().values()), centers)  # Refuses a bad place.
         indices = {kind: scan.grid.index_of(center).tolist() for kind, center in centers.items()}
-        self.state.set("references", self.state.get("references", {}) | indices)
+        self.state.set("references", self._reference_indices() | indices)
+        self.state.set("references_shape", scan.grid.shape)
 
     def clear_references(self) -> None:
         self.state.set("references", None)

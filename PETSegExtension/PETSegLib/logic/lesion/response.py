@@ -1,8 +1,9 @@
 """Response between two reads in the scene."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from petseg.base.errors import InputError
+from petseg.base.errors import Flag, InputError
 from petseg.base.progress import Progress, no_progress
 from petseg.files.output import RESULT_FILE
 from petseg.workflows.findings_folder import REPORT_FILE
@@ -17,6 +18,9 @@ from PETSegLib.mrml.overlay import Overlay, Style
 from PETSegLib.mrml.transforms import Node, between
 
 _SITE = Style("Baseline site", (1.0, 0.75, 0.0))
+_BY_TRANSFORM = Flag(
+    "sites_by_transform", "The baseline's sites were placed by the scans' transforms; check them in the pictures."
+)
 
 
 class Comparison:
@@ -32,18 +36,20 @@ class Comparison:
 
     @property
     def baseline(self) -> Node | None:
-        return self._logic.read.state.reference("baseline") if self._logic.pet else None
+        """What is stored is the baseline's read, which moves to a copy of its PET when that is converted to SUV."""
+        node = self._logic.read.state.reference("baseline") if self._logic.pet else None
+        return node and node.GetNodeReference("pet")
 
-    def set_baseline(self, node: Node | None) -> None:
-        state, node = self._logic.read.state, node and prepare_scan(node)
+    def set_baseline(self, node: Node | None, progress: Progress = no_progress) -> None:
+        state, node = self._logic.read.state, node and prepare_scan(node, progress)
         if node is self._logic.pet:
             raise InputError("That is the follow-up itself; choose the earlier PET here.")
         if node is not self.baseline:
-            state.set_reference("baseline", node)
+            state.set_reference("baseline", node and self._logic.read_of(node).state.node)
             state.set("answers", None)
 
     def answer(self, **answers: bool | None) -> None:
-        """Give the reader's word on `new_lesion`, `other_progression` or `resolved`."""
+        """Give the reader's word on any field of `ReadersWord`, such as `new_lesion=False`."""
         state = self._logic.read.state
         state.set("answers", state.get("answers", {}) | answers)
 
@@ -58,7 +64,8 @@ class Comparison:
         matrix = between(baseline.pet, follow_up.pet) if registered else None
 
         def assess() -> Response:
-            return assess_response(*reads, baseline_scan=before, follow_up_scan=after, lps_to_lps=matrix)
+            response = assess_response(*reads, baseline_scan=before, follow_up_scan=after, lps_to_lps=matrix)
+            return replace(response, flags=(_BY_TRANSFORM, *response.flags)) if registered else response
 
         key = reads, None if matrix is None else matrix.tobytes()
         response = self._assessed.get(key, lambda: cancellable(assess, progress, "Comparing the scans"))

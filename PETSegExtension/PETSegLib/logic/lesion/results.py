@@ -33,7 +33,7 @@ def save_result(
     read: Read, folder: Path, *, overwrite: bool = False, identify: bool = False, progress: Progress = no_progress
 ) -> None:
     """Write the folder that `petseg lesion` writes. Only with `identify` does its report name the patient."""
-    findings = read.findings()
+    findings = read.findings_with_maps(progress)
     identity = _identity(findings, identify)
     save_findings(read.scan, findings, folder, overwrite=overwrite, identity=identity, progress=progress)
 
@@ -53,7 +53,7 @@ def save_table(read: Read, path: Path, *, overwrite: bool = False) -> None:
     rows = [
         {"name": lesion.request.name, "method": method_description(lesion), "units": findings.unit}
         | figure_cells(lesion_figures(lesion))
-        | {"notes": " ".join(flag.message for flag in lesion.flags)}
+        | {"notes": " ".join(flag.message for flag in (*lesion.flags, *read.scan.flags))}
         for lesion in findings.answers
     ]
     with staged_file(path, overwrite=overwrite) as scratch:

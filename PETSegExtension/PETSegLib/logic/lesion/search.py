@@ -21,7 +21,7 @@ _STYLE = Style("Candidate", (1.0, 0.55, 0.0))
 
 
 class Search:
-    """A read stores only the level and what was dismissed; the candidates are found again from those."""
+    """A read stores only the rule and what was dismissed; the candidates are found again from those."""
 
     def __init__(self) -> None:
         self._found: Memo[list[Candidate]] = Memo()
@@ -32,25 +32,26 @@ class Search:
         self, read: Read, level: float | None, *, by_liver: bool = False, progress: Progress = no_progress
     ) -> None:
         """Search above a level, or SUV 4 for None, or the level that PERCIST derives from the liver region."""
-        if by_liver:
+        search: dict = {"level": level, "by_liver": by_liver, "dismissed": []}
+        self._all(read, search, progress)
+        read.state.set("search", search)
+
+    def _all(self, read: Read, search: dict, progress: Progress) -> list[Candidate]:
+        scan, level = read.scan, search["level"]
+        if search.get("by_liver"):
             if LIVER not in read.findings().references:
                 raise InputError("Place the liver region first, under Reference regions.")
             level = read.findings().references[LIVER].measurable_level
-        self._all(read, level, progress)
-        read.state.set("search", {"level": level, "dismissed": []})
-
-    def _all(self, read: Read, level: float | None, progress: Progress = no_progress) -> list[Candidate]:
-        scan = read.scan
         return self._found.get(
             (scan_key(read.pet), level),
             lambda: cancellable(lambda: find_lesions(scan, level), progress, "Looking for hot spots"),
         )
 
-    def candidates(self, read: Read) -> Candidates:
+    def candidates(self, read: Read, progress: Progress = no_progress) -> Candidates:
         """Return those that are neither dismissed nor part of an accepted lesion."""
         if (search := read.state.get("search")) is None:
             return {}
-        found, findings = self._all(read, search["level"]), read.findings(with_references=False)
+        found, findings = self._all(read, search, progress), read.findings(with_references=False)
         dismissed = {tuple(index) for index in search["dismissed"]}
         return self._open.get((found, dismissed, findings), lambda: _undecided(found, dismissed, findings))
 

@@ -16,7 +16,7 @@ class ContourSection(LesionSection):
         super().__init__(panel, logic, "Contour a lesion", collapsed=False)
         self._picker = Picker(self, lambda: logic.pet)
         self._starters = (
-            self.button("Draw box", "Click two opposite corners round the lesion, in any slice view.", self._draw),
+            self.button("Draw box", "Click two opposite corners round the lesion, in any slice view.", logic.draw_box),
             self.button("Click on lesion", "One click on the lesion places and sizes its box.", self._ask_click),
         )
         self._accept = self.button("Accept", "Keep this contour as a segment.", self._keep)
@@ -33,10 +33,8 @@ class ContourSection(LesionSection):
         self.row(self._status)
         self.row(self._flags)
 
-    def _draw(self) -> None:
-        self.logic.draft.draw_box(self.logic.pet)
-
     def _ask_click(self) -> str:
+        self.logic.bring_into_view()
         self._picker.ask(1, self.logic.click)
         return "Click on the lesion in a slice view."
 

@@ -1,7 +1,5 @@
 """Quick corrections to the contour in the box."""
 
-from dataclasses import replace
-
 from petseg.base.box import Point
 from petseg.lesion.settings import PARAMETERS
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
@@ -11,7 +9,7 @@ from PETSegLib.panels.picker import Picker
 from PETSegLib.panels.progress import progress_dialog
 
 _LOOSENESS = PARAMETERS["looseness"]
-_NUDGE = 2 * _LOOSENESS.step
+_NUDGE_STEPS = 2
 
 
 class CorrectionsSection(LesionSection):
@@ -20,9 +18,9 @@ class CorrectionsSection(LesionSection):
         self._picker = Picker(self, lambda: logic.pet)
         self._nudges = (
             self.button(
-                "Tighter", "Keep only what is more certainly tumour (Automatic).", lambda: self._nudge(-_NUDGE)
+                "Tighter", "Keep only what is more certainly tumour (Automatic).", lambda: self._nudge(-_NUDGE_STEPS)
             ),
-            self.button("Looser", "Take in less certain parts too (Automatic).", lambda: self._nudge(_NUDGE)),
+            self.button("Looser", "Take in less certain parts too (Automatic).", lambda: self._nudge(_NUDGE_STEPS)),
         )
         self._marks = (
             self.button("Not this", "Click on a hot neighbour, such as the bladder, to leave it out.", self._not_this),
@@ -35,10 +33,8 @@ class CorrectionsSection(LesionSection):
         tip = "Use a markups ROI that is already in the scene. It may be rotated or under a transform."
         self._box = self.node_choice("Box", tip, "vtkMRMLMarkupsROINode", logic.draft.use_box)
 
-    def _nudge(self, by: float) -> str:
-        draft = self.logic.draft
-        looseness = min(max(round(draft.settings.looseness + by, 6), _LOOSENESS.low), _LOOSENESS.high)
-        draft.settings = replace(draft.settings, looseness=looseness)
+    def _nudge(self, steps: int) -> str:
+        looseness = self.logic.draft.loosen(steps)
         return f"Looseness is {looseness:g}, on a scale from {_LOOSENESS.low:g} to {_LOOSENESS.high:g}."
 
     def _not_this(self) -> str:

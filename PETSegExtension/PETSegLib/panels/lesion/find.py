@@ -27,10 +27,10 @@ class FindSection(LesionSection):
             self.button("Lymphoma preset", "Measure every lesion at SUV 4, accepted ones too.", self._lymphoma),
         )
         self._table = Table("Click a row to see that candidate's contour.")
-        self._table.widget.connect("cellClicked(int,int)", self.act(lambda row, _: self._review(row)))
+        self._table.widget.connect("cellClicked(int,int)", self.act(self._review))
         self._verdicts = (
-            self.button("Accept candidate", "Keep it as a lesion, and go to the next.", self._accept),
-            self.button("Dismiss candidate", "It is no lesion; go to the next.", self._dismiss),
+            self.button("Accept candidate", "Keep it as a lesion, and go to the next.", lambda: self._decide(True)),
+            self.button("Dismiss candidate", "It is no lesion; go to the next.", lambda: self._decide(False)),
         )
         self._end = self.button("Clear list", "Forget the remaining candidates.", lambda: logic.search.end(logic.read))
         self.row(*self._starters)
@@ -52,27 +52,12 @@ class FindSection(LesionSection):
             edited = self.logic.apply_preset("lymphoma", progress)
         return "Lesions are now measured at SUV 4." + (f" Left as edited: {', '.join(edited)}." if edited else "")
 
-    def _review(self, row: int) -> None:
-        if candidates := list(self.logic.search.candidates(self.logic.read).values()):
-            self.logic.review(candidates[min(row, len(candidates) - 1)])
+    def _review(self, row: int, _column: int) -> None:
+        self.logic.review(list(self._candidates.values())[row])
 
-    def _row_in_box(self) -> int:
-        """The row of the candidate that the draft was opened on, or -1."""
-        seed = (request := self.logic.request()) and request.seed
-        return next((row for row, each in enumerate(self._candidates.values()) if each.hottest_lps == seed), -1)
-
-    def _accept(self) -> None:
-        row = self._row_in_box()
+    def _decide(self, is_lesion: bool) -> None:
         with progress_dialog("Segmenting") as progress:
-            self.logic.preview(progress)
-        self.logic.accept()
-        self._review(row)
-
-    def _dismiss(self) -> None:
-        row = self._row_in_box()
-        self.logic.search.dismiss(self.logic.read, list(self._candidates.values())[row])
-        self.logic.draft.discard()
-        self._review(row)
+            self.logic.decide(is_lesion, progress)
 
     def refresh(self) -> None:
         logic = self.logic
@@ -80,13 +65,15 @@ class FindSection(LesionSection):
         enable(logic.pet, *self._starters)
         candidates: Candidates = {}
         try:
-            candidates = logic.search.candidates(logic.read) if logic.pet else {}
+            with progress_dialog("Finding lesions") as progress:
+                candidates = logic.search.candidates(logic.read, progress) if logic.pet else {}
         finally:
             self._show(candidates)
             enable(candidates, self._end)
             enable(False, *self._verdicts)
             show_text(self._flags, "")
-        row = self._row_in_box()
+        in_box = logic.candidate_in_box() if candidates else None
+        row = list(candidates.values()).index(in_box) if in_box else -1
         self._table.select(row)
         enable(row >= 0, *self._verdicts)
         if row >= 0 and not logic.is_slow():  # The section that shows these too is now out of sight.

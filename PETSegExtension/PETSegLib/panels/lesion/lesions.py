@@ -53,6 +53,7 @@ class LesionsSection(LesionSection):
     def _edit(self) -> None:
         self.logic.aim_editor(self._selected)
         slicer.util.selectModule("SegmentEditor")
+        self.logic.aim_editor(self._selected)  # On first seeing a segmentation, the editor selects its first segment.
 
     def refresh(self) -> None:
         findings, ids, action = None, tuple[str, ...](), ""

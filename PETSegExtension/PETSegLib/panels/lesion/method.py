@@ -1,6 +1,5 @@
 """The method and its parameters, generated from `petseg.lesion.settings`, and what else it can show."""
 
-from dataclasses import replace
 from functools import partial
 
 import ctk
@@ -19,7 +18,9 @@ class MethodSection(LesionSection):
     def __init__(self, panel: Panel, logic: PETLesionSegmentationLogic) -> None:
         super().__init__(panel, logic, "Method and parameters")
         labels = {key: method.label for key, method in METHODS.items()}
-        self._method = self.choice("Method", "How the contour is found.", labels, lambda key: self._change(method=key))
+        self._method = self.choice(
+            "Method", "How the contour is found.", labels, lambda key: logic.draft.change(method=key)
+        )
         for index, method in enumerate(METHODS.values()):
             self._method.setItemData(index, method.help, qt.Qt.ToolTipRole)
         self._help = plain_label()
@@ -43,7 +44,7 @@ class MethodSection(LesionSection):
     def _slider(self, name: str, parameter: Parameter) -> Widget:
         def change(value: float) -> None:
             value = min(max(value, parameter.low), parameter.high)  # A slider's steps may overshoot its range.
-            self._change(**{name: round(value) if parameter.whole else round(value, 6)})
+            self.logic.draft.change(**{name: round(value) if parameter.whole else round(value, 6)})
 
         slider = ctk.ctkSliderWidget()
         slider.decimals = 0 if parameter.step >= 1 else 2
@@ -51,9 +52,6 @@ class MethodSection(LesionSection):
         slider.singleStep = slider.pageStep = parameter.step
         slider.connect("valueChanged(double)", self.act(change))
         return self.field(parameter.label, parameter.help, slider)
-
-    def _change(self, **changes: object) -> None:
-        self.logic.draft.settings = replace(self.logic.draft.settings, **changes)  # type: ignore[arg-type]
 
     def _restore(self) -> None:
         self.logic.draft.settings = Settings()

@@ -32,6 +32,7 @@ class ReferencesSection(LesionSection):
         def place(point: Point) -> None:
             self.logic.read.place_references({kind: point})
 
+        self.logic.bring_into_view()
         self._picker.ask(1, place)
         return _WHERE[kind]
 

@@ -16,6 +16,7 @@ from PETSegLib.panels.section import plain_label, select, show_text
 from PETSegLib.panels.table import Table
 
 _ANSWERS = {"Not answered": None, "No": False, "Yes": True}
+_ALWAYS_OPEN = ("new_lesion", "other_progression")  # A yes to either decides the category, whatever the figures.
 _SHORT_QUESTIONS = {
     "new_lesion": "New lesion",
     "other_progression": "Other progression",
@@ -49,10 +50,8 @@ class ResponseSection(LesionSection):
         self.row(self._save)
 
     def _choose(self, node: Node | None) -> None:
-        self._comparison.set_baseline(node)
-        if node:
-            with progress_dialog("Assessing response") as progress:
-                self._comparison.response(progress)
+        with progress_dialog("Preparing the baseline") as progress:
+            self._comparison.set_baseline(node, progress)
 
     def _answer(self, name: str, text: str) -> None:
         self._comparison.answer(**{name: _ANSWERS[text]})
@@ -76,16 +75,20 @@ class ResponseSection(LesionSection):
         try:
             enable(self.logic.pet, self._baseline)
             self._baseline.setCurrentNode(self._comparison.baseline)
-            response = self._comparison.response() if self._comparison.baseline else None
+            if self._comparison.baseline:
+                with progress_dialog("Assessing response") as progress:
+                    response = self._comparison.response(progress)
         finally:
-            enable(response, self._save, *self._answers.values())
+            enable(response, self._save)
             if response is None:
                 self.leave()
         if response and response is not self._shown:
             self._shown = response
             self._show(texts.response_texts(response))
             for name, combo in self._answers.items():
-                select(combo, next(text for text, said in _ANSWERS.items() if said is getattr(response.word, name)))
+                answer = getattr(response.word, name)
+                select(combo, next(text for text, said in _ANSWERS.items() if said is answer))
+                self.show_field(combo, name in _ALWAYS_OPEN or name in response.questions or answer is not None)
             self._comparison.draw_sites(response)
 
     def _show(self, said: texts.ResponseTexts) -> None:
@@ -99,4 +102,6 @@ class ResponseSection(LesionSection):
     def leave(self) -> None:
         self._shown = None
         self._comparison.draw_sites(None)
+        for combo in self._answers.values():
+            self.show_field(combo, False)
         self._show(texts.ResponseTexts())

@@ -35,7 +35,7 @@ class SideBySideSection(LesionSection):
         self._compared = self._subject()
 
     def _use(self, row: int, _column: int) -> None:
-        self.logic.draft.settings = replace(self.logic.draft.settings, method=list(METHODS)[row])
+        self.logic.draft.change(method=list(METHODS)[row])
 
     def refresh(self) -> None:
         request = self.logic.request()

@@ -1,0 +1,251 @@
+"""What the rest of Slicer, or the mouse, does to a read: no figure goes stale in silence, and no work is lost."""
+
+import csv
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import slicer
+import vtk
+from scipy import ndimage
+
+import petseg
+from extension.lesion_steps import MODULE, accept_box, choose_method, click_at, column, draw_box, drawn, open_on, table
+from petseg import Box
+from petseg.base.errors import Flag
+from petseg.base.source import Source
+from petseg.base.volume import Volume
+from petseg.files.images import read_image
+from petseg.workflows.findings_folder import save_findings
+from PETSegLib.logic.lesion import module, response
+from PETSegLib.logic.scans import add_scan
+from PETSegLib.mrml import markups, views
+from PETSegLib.mrml.volumes import write_volume
+from scans import dice, spheres
+from standin import application, dialogs
+from standin.views import mouse_in_view
+
+SCAN, TRUTH = spheres(((-35, 0, -12), 24, 8), ((35, 10, 15), 20, 6))
+LEFT, RIGHT = Box((-35, 0, -12), (48, 48, 48)), Box((35, 10, 15), (44, 44, 44))
+
+
+@pytest.fixture
+def user():
+    user = open_on(SCAN)
+    accept_box(user, LEFT)
+    return user
+
+
+def put_under(node, degrees=20, shift=(12, -7, 5)):
+    motion = vtk.vtkTransform()
+    motion.Translate(shift)
+    motion.RotateX(degrees)
+    transform = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
+    transform.SetMatrixTransformToParent(motion.GetMatrix())
+    node.SetAndObserveTransformNodeID(transform.GetID())
+
+
+def figures(user):
+    return [column(user, heading) for heading in ("Volume (ml)", "MTV (ml)", "SUVmean (SUVbw)", "Method")]
+
+
+@pytest.mark.parametrize("tilted", ["scan", "slice"])
+def test_a_box_drawn_on_a_tilted_slice_has_depth(tilted):
+    user = open_on(SCAN)
+    if tilted == "scan":
+        put_under(user.logic.pet, 2, (0, 0, 0))
+    user.click("Draw box")
+    click_at(user, (-59, -24, -12), (-11, 24, -12 + 2 * (tilted == "slice")))
+    assert user.logic.request().box.size_mm == pytest.approx((48, 48, 48))
+    assert dice(drawn(user)["Contour"].full(), TRUTH[0]) > 0.85
+
+
+def test_a_box_is_not_segmented_before_its_second_click_and_one_called_off_leaves_nothing():
+    user = open_on(SCAN)
+    user.click("Draw box")
+    click_at(user, (-59, -24, -12))
+    with mouse_in_view() as send:
+        send(vtk.vtkCommand.MouseMoveEvent, (11, -24, -12))
+        assert markups.has_size(user.logic.draft.box) and not drawn(user) and "Click two" in user.text()
+        markups.stop_placing()
+    assert "Draw a box" in user.text() and not slicer.util.getNodesByClass("vtkMRMLMarkupsNode")
+
+
+@pytest.mark.parametrize("hardened", ["", "scan", "lesions", "scan lesions"])
+@pytest.mark.parametrize("regridded", [False, True])
+def test_lesions_stay_on_their_voxels_whatever_is_hardened_in_another_module(user, hardened, regridded):
+    before, nodes = figures(user), {"scan": user.logic.pet, "lesions": user.logic.read.lesions.segmentation}
+    if regridded:  # As Segment Editor's "Specify geometry" does.
+        other = add_scan(Volume(SCAN.voxels[:9, :9, :9], SCAN.grid.crop((slice(3, 12),) * 3)), "CT")
+        nodes["lesions"].SetReferenceImageGeometryParameterFromVolumeNode(other)
+        user.logic.read.findings()
+    slicer.util.selectModule("Transforms")
+    put_under(nodes["scan"])
+    if "lesions" in hardened:
+        nodes["lesions"].SetAndObserveTransformNodeID(nodes["scan"].GetTransformNodeID())
+    for name in hardened.split():
+        nodes[name].HardenTransform()
+    slicer.util.selectModule(MODULE)
+    assert figures(user) == before
+
+
+def test_undo_puts_no_lesion_back_where_the_scan_no_longer_is(user):
+    user.click("Delete")
+    put_under(user.logic.pet)
+    user.wait()
+    user.logic.pet.HardenTransform()
+    assert not user.control("Undo").isEnabled()
+
+
+def test_a_contour_is_flagged_when_the_voxels_are_filtered_until_it_is_redone(user):
+    slicer.util.updateVolumeFromArray(user.logic.pet, SCAN.voxels * 1.3)
+    assert "redo the lesion" not in user.text()
+    slicer.util.updateVolumeFromArray(user.logic.pet, ndimage.gaussian_filter(SCAN.voxels, 1.5))
+    assert "Lesion 1: The scan's voxels are not those" in user.text()
+    user.click("Redo")
+    assert "redo the lesion" not in user.text()
+
+
+def test_cropping_the_scan_in_place_flags_its_lesions_and_moves_no_reference_region(user):
+    user.logic.read.place_references({"liver": (20, 0, -20)})
+    before, window = column(user, "Volume (ml)"), tuple(slice(2, size) for size in SCAN.grid.shape)
+    write_volume(user.logic.pet, Volume(SCAN.voxels[window].copy(), SCAN.grid.crop(window), SCAN.unit))
+    assert column(user, "Volume (ml)") == before and "The scan's voxels are not those" in user.text()
+    assert not user.logic.read.reference_centers
+
+
+def test_a_method_that_breaks_leaves_no_earlier_contour_or_figure_on_show(user, monkeypatch):
+    def out_of_memory(*_):
+        raise MemoryError
+
+    draw_box(user, RIGHT)
+    monkeypatch.setattr(module, "segment_request", out_of_memory)
+    markups.set_box(user.logic.draft.box, RIGHT.grown(5), user.logic.pet)
+    user.widget.panel.refresh()
+    assert "MemoryError" in application.errors[0]
+    application.errors.clear()
+    assert "failed unexpectedly" in user.text() and "SUVpeak" not in user.section("Contour a lesion").text()
+    assert "Contour" not in drawn(user) and not user.control("Accept").isEnabled()
+
+
+def test_an_added_scene_leaves_nothing_of_another_scan_in_the_views(user, scene, tmp_path):
+    draw_box(user, RIGHT)
+    rows = table(user)
+    assert scene.WriteToMRB(str(tmp_path / "scene.mrb"))
+    scene.Clear(0)
+    user.set("PET", first := add_scan(SCAN, "First"))
+    accept_box(user, RIGHT)
+    user.section("Lesions").type_in_cell(0, 0, "Kept")
+    draw_box(user, LEFT)
+    assert scene.ReadFromMRB(str(tmp_path / "scene.mrb"), False)
+    assert table(user) == rows and "Kept" not in drawn(user)
+    names = [node.GetName() for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode")]
+    assert len(names) == 4, names
+    user.set("PET", first)
+    assert column(user, "Name") == ["Kept"]
+
+
+def test_a_deleted_scans_lesions_are_not_shown_on_the_next(user, scene):
+    scene.RemoveNode(user.logic.pet)
+    user.set("PET", add_scan(SCAN, "Next"))
+    assert not drawn(user)
+
+
+@pytest.mark.parametrize("button", ["Draw box", "Click on lesion", "Place liver"])
+def test_nothing_is_marked_on_the_picture_of_another_scan(user, button):
+    slicer.util.setSliceViewerLayers(add_scan(SCAN, "Just loaded"), None)
+    assert not views.is_shown(user.logic.pet)
+    user.section("Reference regions")
+    user.click(button)
+    assert views.is_shown(user.logic.pet)
+
+
+def test_edit_opens_the_chosen_lesion_and_not_the_first(user, scene):
+    accept_box(user, RIGHT)
+    user.click("Edit")
+    editor = scene.GetSingletonNode("SegmentEditor", "vtkMRMLSegmentEditorNode")
+    assert editor.GetSelectedSegmentID() == user.logic.read.lesions.ids[1]
+
+
+def test_redo_uses_the_method_on_show_and_keeps_another_lesions_box(user):
+    user.click("Revisit")
+    choose_method(user, "SUV 4")
+    user.click("Redo")
+    assert column(user, "Method") == ["suv4"] and user.logic.request() is None
+    draw_box(user, RIGHT)
+    user.click("Redo")
+    assert "Contour" in drawn(user)
+
+
+def test_an_overlapping_lesion_takes_no_voxel_from_another_after_saving(user, scene, tmp_path):
+    accept_box(user, RIGHT)
+    first = drawn(user)["Lesion 1"].full()
+    assert scene.WriteToMRB(str(tmp_path / "scene.mrb"))  # Saving packs the segments into one shared image.
+    user.click("Revisit")
+    markups.set_box(user.logic.draft.box, LEFT, user.logic.pet)
+    user.click("Accept")
+    assert np.array_equal(drawn(user)["Lesion 1"].full(), first) and "counts under Lesion 1" in user.text()
+
+
+def test_a_baseline_keeps_its_lesions_when_its_weight_is_corrected():
+    user = open_on(replace(SCAN, source=Source(weight_kg=70)))
+    accept_box(user, LEFT)
+    baseline, follow_up = user.logic.pet, add_scan(SCAN, "Follow-up")
+    user.set("PET", follow_up)
+    user.section("Response").set("Baseline PET", baseline)
+    user.set("PET", baseline)
+    user.section("SUV").set("Weight", 77)
+    user.click("Update SUV")
+    corrected = user.logic.pet
+    user.set("PET", follow_up)
+    comparison = response.Comparison(user.logic)
+    assert comparison.baseline is corrected is not baseline and len(comparison.response().baseline.lesions) == 1
+
+
+def test_assessing_response_again_shows_progress_and_can_be_cancelled(user):
+    baseline, section = user.logic.pet, user.section("Response")
+    user.set("PET", add_scan(SCAN, "Follow-up"))
+    section.set("Baseline PET", baseline)
+    draw_box(user, LEFT)
+    dialogs.shown.clear()
+    user.click("Accept", dialogs.CANCEL)
+    assert "Comparing the scans" in dialogs.shown and column(user, "Name") == ["Lesion 1"]
+    assert "Baseline site" not in drawn(user) and "assessable" not in user.text()
+    assert "assessable" in user.section("Response").text()
+
+
+def test_a_transform_that_is_taken_as_the_registration_is_named(user):
+    baseline, section = user.logic.pet, user.section("Response")
+    user.set("PET", add_scan(SCAN, "Follow-up"))
+    section.set("Baseline PET", baseline)
+    assert "placed by the scans' transforms" not in section.text()
+    put_under(user.logic.pet)
+    assert "placed by the scans' transforms" in section.text()
+
+
+def test_a_saved_result_has_the_maps_of_the_command_line(user, tmp_path):
+    user.section("Report and results").click("Save result…", tmp_path / "panel")
+    save_findings(SCAN, petseg.segment_scan(SCAN, [LEFT]), tmp_path / "library")
+    names = sorted(path.name for path in (tmp_path / "library").glob("*.nii.gz"))
+    assert {"levels.nii.gz", "chain.nii.gz", "confidence.nii.gz"} < set(names)
+    for name in names:
+        assert np.allclose(*(read_image(tmp_path / folder / name).voxels for folder in ("panel", "library")))
+
+
+def test_the_saved_table_carries_the_scans_own_notices(tmp_path):
+    user = open_on(replace(SCAN, flags=(Flag("doubt", "The dose is doubtful."),)))
+    accept_box(user, LEFT)
+    user.section("Report and results").click("Save table…", tmp_path / "lesions.csv")
+    with (tmp_path / "lesions.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert "The dose is doubtful." in next(csv.DictReader(file))["notes"]
+
+
+def test_candidates_follow_the_liver_that_their_level_comes_from():
+    user = open_on(SCAN)
+    read, find = user.logic.read, user.section("Find lesions")
+    read.place_references({"liver": (20, 0, -20)})
+    find.set("Above", "1.5 × liver mean + 2 SD")
+    find.click("Find")
+    rows = [row["Above the level (ml)"] for row in find.rows()]
+    slicer.util.updateVolumeFromArray(user.logic.pet, SCAN.voxels * 2)
+    assert [row["Above the level (ml)"] for row in find.rows()] == rows != []
