@@ -160,6 +160,16 @@ def test_nothing_is_marked_on_the_picture_of_another_scan(user, button):
     assert views.is_shown(user.logic.pet)
 
 
+def test_lesions_that_are_shown_in_3d_can_be_added_to_and_restored(user):
+    lesions = user.logic.read.lesions
+    lesions.segmentation.CreateClosedSurfaceRepresentation()
+    accept_box(user, RIGHT)
+    for button in ("Delete", "Undo"):
+        user.click(button)
+    surface = lesions.segmentation.GetClosedSurfaceInternalRepresentation(lesions.ids[1])
+    assert surface.GetCenter() == pytest.approx((-35, -10, 15), abs=2)
+
+
 def test_edit_opens_the_chosen_lesion_and_not_the_first(user, scene):
     accept_box(user, RIGHT)
     user.click("Edit")

@@ -18,6 +18,7 @@ from PETSegLib.mrml.transforms import RAS_LPS, Node, between
 from PETSegLib.mrml.volumes import grid_of
 
 _LABELMAP = slicer.vtkSegmentationConverter.GetBinaryLabelmapRepresentationName()
+_SURFACE = slicer.vtkSegmentationConverter.GetClosedSurfaceRepresentationName()
 _TIE = "PETSeg.Tie"
 
 
@@ -68,14 +69,22 @@ def segment_of(node: Node, segment_id: str) -> Node:
     return segment
 
 
-def add_segment(node: Node, name: str, color: Sequence[float], segment_id: str = "", before: str = "") -> str:
+def add_segment(node: Node, name: str, color: Sequence[float], segment_id: str = "") -> str:
     """Add an empty segment and return its ID. It has a layer of its own, so writing it never touches the others."""
     segment = slicer.vtkSegment()
     segment.SetName(name)
     segment.SetColor(*color)
     segment_id = segment_id or node.GetSegmentation().GenerateUniqueSegmentID()
-    node.GetSegmentation().AddSegment(segment, segment_id, before)
+    insert_segment(node, segment, segment_id)
     return segment_id
+
+
+def insert_segment(node: Node, segment: Node, segment_id: str, before: str = "") -> None:
+    """Add a `vtkSegment` that has no voxels yet."""
+    if node.GetSegmentation().ContainsRepresentation(_SURFACE):  # Slicer would give it its labelmap as its surface.
+        segment.AddRepresentation(_LABELMAP, slicer.vtkOrientedImageData())
+        segment.AddRepresentation(_SURFACE, vtk.vtkPolyData())
+    node.GetSegmentation().AddSegment(segment, segment_id, before)
 
 
 def tag_of(segment: Node, key: str) -> str:

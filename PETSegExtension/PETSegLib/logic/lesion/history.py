@@ -82,6 +82,6 @@ def _same_mask(one: Volume | None, other: Volume | None) -> bool:
 
 def _restore(node: Node, segment_id: str, snapshot: _Snapshot) -> None:
     next_id = snapshot.next_id if snapshot.next_id in segments.segment_ids(node) else ""
-    node.GetSegmentation().AddSegment(snapshot.metadata, segment_id, next_id)
+    segments.insert_segment(node, snapshot.metadata, segment_id, next_id)
     if snapshot.mask:
         segments.write_segment(node, segment_id, Block.of(snapshot.mask.voxels, snapshot.mask.grid), node)
