@@ -116,11 +116,12 @@ def dynamic_rows(count=12):
             seconds, liver = time.process_time() - started, study.organs == Organ.LIVER
             livers = (block.full()[liver].sum() * block.grid.voxel_ml for block in (result.heart, result.mask))
             errors = 100 * np.array(curve_errors(result.curves, study.curves))
-            found[name].append((result.mask.volume_ml, *livers, seconds, *errors))
+            missed = ((study.organs >= Organ.PERICARDIUM) > result.mask.full()).sum() * result.mask.grid.voxel_ml
+            found[name].append((result.mask.volume_ml, *livers, missed, seconds, *errors))
     for name, rows in found.items():
         mean, most = np.mean(rows, axis=0), np.max(rows, axis=0)
-        errors = (f"{mean[n]:.1f} ({most[n]:.1f})" for n in (4, 5, 6))
-        yield name, *(f"{ml:.0f}" for ml in mean[:3]), f"{mean[3]:.2f}", *errors
+        errors = (f"{mean[n]:.1f} ({most[n]:.1f})" for n in (5, 6, 7))
+        yield name, *(f"{ml:.0f}" for ml in mean[:4]), f"{mean[4]:.2f}", *errors
 
 
 def main():
@@ -134,7 +135,8 @@ def main():
     rows = (start_row(cases_of["Benchmark"], method) for method in METHODS)
     print_table(("Method", "Moved starts", "Mean Jaccard", "Worst"), rows)
     errors = (f"{name} error, % of peak (worst)" for name in ("RV", "LV", "Myocardium"))
-    print_table(("Mask", "ml", "Liver, ml", "Liver with margin, ml", "CPU s", *errors), dynamic_rows())
+    volumes = "With margin, ml", "Liver, ml", "Liver with margin, ml", "Heart outside the margin, ml"
+    print_table(("Mask", *volumes, "CPU s", *errors), dynamic_rows())
 
 
 if __name__ == "__main__":

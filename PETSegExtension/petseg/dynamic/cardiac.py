@@ -47,7 +47,7 @@ class _Voxels:
         self.per_ml = min(1 / self.grid.voxel_ml, heart.sum() / _NORMAL_HEART_ML)
         self.raw = frames.voxels[:, mask].T.astype(float)
         level = self.raw.clip(0).mean(axis=0)
-        if not level.any() or not np.ptp(self.raw, axis=0).any():
+        if self.raw.sum() <= 0 or not np.ptp(self.raw, axis=0).any():
             raise InputError("The scan is blank or uniform within the mask, so there is nothing to separate.")
         # Counting noise has a variance of activity over duration. The floor keeps empty frames from ruling the fit.
         self.weights = np.sqrt(duration_s / (level + 0.1 * level.max()) / level.max())

@@ -2,6 +2,6 @@
 
 METHODS = {
     "auto": "A smooth surface held by the lungs, the chest wall, the spine and the diaphragm.",
-    "paper": "The deformable surface as published by Juslin and Tohka (2006). It takes in liver.",
+    "paper": "The deformable surface as published by Juslin and Tohka. It is less accurate.",
 }
 DEFAULT_METHOD = "auto"

@@ -38,7 +38,7 @@ def segment_heart(
     volume
         A transmission scan, attenuation map or CT that shows both lungs, in 1/cm, 1/mm or HU.
     method
-        "auto", or "paper" for the method of Juslin and Tohka (2006).
+        "auto", or "paper" for the method of Juslin and Tohka.
     start
         The box that the starting ellipsoid fills. By default it is placed from the lungs; `Heart.start.box` is the
         one that was used.
