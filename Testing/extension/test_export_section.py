@@ -94,6 +94,16 @@ def test_export_shows_first_then_writes_every_format_and_replaces_nothing_unaske
     assert "already exists" in user.text() and "--" not in user.text()
 
 
+def test_an_outdated_structure_leaves_the_views(bench):
+    bench.load().click("Show on target")
+    preview = bench.section.logic.state.reference("preview")
+    bench.panel.refresh()
+    assert preview.GetDisplayVisibility()
+    segments.write_segment(bench.segmentation, "Lesion 1", Block.of(ball(PET_GRID, 7, (-8, 0, 0)), PET_GRID), bench.pet)
+    bench.panel.refresh()
+    assert not preview.GetDisplayVisibility()
+
+
 def test_names_types_and_a_margin(bench):
     user = bench.load()
     user.type_in_cell(0, 0, "GTV lung")

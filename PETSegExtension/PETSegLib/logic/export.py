@@ -57,6 +57,7 @@ class ExportLogic:
         """`get_volume` gives the scan that the segments were drawn on, and `get_ct` the default target."""
         self._get_segmentation, self._get_volume, self._get_ct = get_segmentation, get_volume, get_ct
         self._roi_type = roi_type
+        self._on_display: tuple[Node, list] | None = None
 
     @property
     def state(self) -> State:
@@ -128,8 +129,21 @@ class ExportLogic:
     def display(self, shown: Shown) -> None:
         """Put the target in the slice views, centred on the first structure."""
         shown.node.SetDisplayVisibility(True)
+        self._on_display = shown.node, self._segment_versions()
         slicer.util.setSliceViewerLayers(self.target, None)
         markups.jump_to(tuple(shown.structures[0].mask.own_grid.corners_lps().mean(axis=0)), shown.node)
+
+    def hide_if_outdated(self) -> None:
+        """Take the structures out of the views once their segments have changed, or another scan is chosen."""
+        if self._on_display and self._on_display[1] != self._segment_versions():
+            self._on_display[0].SetDisplayVisibility(False)
+            self._on_display = None
+
+    def _segment_versions(self) -> list[tuple[str, int]]:
+        node = self.segmentation
+        return (
+            [(each, segments.labelmap_of(node, each).GetMTime()) for each in segments.segment_ids(node)] if node else []
+        )
 
     def aim_editor(self, shown: Shown) -> None:
         self.display(shown)

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 import ctk
 import qt
 import slicer
-import slicer.util
 
 from petseg.base.errors import InputError
 from petseg.base.export_files import MARGIN_TYPES
@@ -17,7 +16,7 @@ from PETSegLib.logic.wording import without_options
 from PETSegLib.panels.export_table import ExportTable
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.progress import progress_dialog
-from PETSegLib.panels.section import Section, Widget, select
+from PETSegLib.panels.section import Section, Widget, open_segment_editor, select
 
 _FORMATS = {"rtstruct": "RT structure set", "seg": "DICOM SEG", "nifti": "NIfTI", "nrrd": "NRRD", "stl": "STL"}
 
@@ -87,8 +86,8 @@ class ExportSection(Section):
 
     def _edit(self) -> None:
         with _working() as progress:
-            self.logic.aim_editor(self.logic.show(progress))
-        slicer.util.selectModule("SegmentEditor")
+            shown = self.logic.show(progress)
+        open_segment_editor(lambda: self.logic.aim_editor(shown))
 
     def _export(self) -> str:
         with _working() as progress:
@@ -100,6 +99,10 @@ class ExportSection(Section):
                 shown, overwrite=overwrite, progress=lambda done, step: progress(0.5 + done / 2, step)
             )
         return "\n".join(["Exported and read back:", *report.lines(), *(flag.message for flag in report.flags)])
+
+    def update(self) -> None:
+        self.logic.hide_if_outdated()
+        super().update()
 
     def refresh(self) -> None:
         settings, kind = self.logic.settings, slicer.vtkSegmentation

@@ -6,6 +6,7 @@ from typing import Any
 import ctk
 import qt
 import slicer
+import slicer.util
 
 from petseg.base.errors import InputError
 from petseg.base.progress import Cancelled
@@ -175,3 +176,10 @@ class Section:
         selector.setMRMLScene(slicer.mrmlScene)
         selector.connect("nodeActivated(vtkMRMLNode*)", self.act(action))
         return self.field(label, tip, selector)
+
+
+def open_segment_editor(aim: Callable[[], None]) -> None:
+    """Switch to Segment Editor, with `aim` choosing its segment and volume."""
+    aim()
+    slicer.util.selectModule("SegmentEditor")
+    aim()  # On first seeing a segmentation, the editor selects its first segment.

@@ -1,13 +1,11 @@
 """The accepted lesions, their figures and the totals."""
 
-import slicer.util
-
 from PETSegLib.logic.lesion import texts
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
 from PETSegLib.panels.lesion.section import LesionSection, enable
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.progress import progress_dialog
-from PETSegLib.panels.section import plain_label, show_text
+from PETSegLib.panels.section import open_segment_editor, plain_label, show_text
 from PETSegLib.panels.table import Table
 
 
@@ -51,9 +49,7 @@ class LesionsSection(LesionSection):
             self.logic.redo([self._selected], progress)
 
     def _edit(self) -> None:
-        self.logic.aim_editor(self._selected)
-        slicer.util.selectModule("SegmentEditor")
-        self.logic.aim_editor(self._selected)  # On first seeing a segmentation, the editor selects its first segment.
+        open_segment_editor(lambda: self.logic.aim_editor(self._selected))
 
     def refresh(self) -> None:
         findings, ids, action = None, tuple[str, ...](), ""
