@@ -191,6 +191,7 @@ set(PACKAGE_SCRIPTS
   petseg/thorax/__init__.py
   petseg/thorax/attenuation.py
   petseg/thorax/bounded_surface.py
+  petseg/thorax/doubts.py
   petseg/thorax/dual_surface.py
   petseg/thorax/ellipsoid.py
   petseg/thorax/heart.py

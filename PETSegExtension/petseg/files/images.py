@@ -19,6 +19,8 @@ SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
 _NOTES = "ITK_FileNotes"  # The one free text that all three formats keep; NIfTI calls it `descrip`.
 _UNIT_PREFIX = "PETSeg unit: "
 _NIFTI_FLOATS = ("16", "64")  # Its codes for float32 and float64.
+_NIFTI_HEADER_BYTES = 348
+_CHUNK_VOXELS = 2**20
 _NRRD_HEADER_BYTES = 2**16
 _OTHER_LENGTH = re.compile(rb'^(?:space )?units:.*"(m|cm|um|microns?)"', re.MULTILINE)
 NO_GEOMETRY = Flag("no_geometry", "The image has 1 mm voxels at the origin, as a file that has lost its geometry does.")
@@ -94,16 +96,22 @@ def _checked_nifti(reader: sitk.ImageFileReader, path: Path) -> np.ndarray:
     """
     if not reader.HasMetaDataKey("vox_offset"):
         return np.empty(0, int)
-    start, width = int(float(reader.GetMetaData("vox_offset"))), int(reader.GetMetaData("bitpix")) // 8
+    start, width = (
+        max(_NIFTI_HEADER_BYTES, int(float(reader.GetMetaData("vox_offset")))),
+        int(reader.GetMetaData("bitpix")) // 8,
+    )
     count = math.prod(reader.GetSize()) * reader.GetNumberOfComponents()
+    is_float, found = reader.GetMetaData("datatype") in _NIFTI_FLOATS, [np.empty(0, int)]
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        stored = file.read()
-    if len(stored) < start + count * width:
-        raise EOFError
-    if reader.GetMetaData("datatype") not in _NIFTI_FLOATS:
-        return np.empty(0, int)
-    byte_order = "<" if stored[0] else ">"  # The file starts with the size of its header, whose low byte is not 0.
-    return np.flatnonzero(~np.isfinite(np.frombuffer(stored, f"{byte_order}f{width}", count, start)))
+        byte_order = "<" if file.read(start)[0] else ">"  # It starts with the header's size, whose low byte is not 0.
+        for first in range(0, count, _CHUNK_VOXELS):
+            wanted = width * min(_CHUNK_VOXELS, count - first)
+            if len(stored := file.read(wanted)) < wanted:
+                raise EOFError
+            if is_float:
+                found.append(first + np.flatnonzero(~np.isfinite(np.frombuffer(stored, f"{byte_order}f{width}"))))
+        file.read(1)  # Reaching the end makes gzip test its checksum.
+    return np.concatenate(found)
 
 
 def write_image(image: Volume | Frames, path: Path) -> None:
