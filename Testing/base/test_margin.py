@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from made_dicom import ball
+from petseg.base.block import Block
 from petseg.base.errors import InputError
 from petseg.base.grid import Grid
-from petseg.base.margin import grow_mask
-from petseg.base.volume import Volume
+from petseg.base.margin import with_margin
 
 
 @given(st.integers(0, 99), st.floats(0, 9))
@@ -20,17 +20,17 @@ def test_the_margin_is_measured_from_the_voxels_faces(seed, margin_mm):
     distance = cdist(grid.lps_of(np.argwhere(np.ones(grid.shape))), faces).min(axis=1).reshape(grid.shape)
     clear = np.abs(distance - margin_mm) > 1e-3
     assert np.array_equal(
-        grow_mask(Volume(mask, grid), margin_mm).voxels[clear], (mask | (distance < margin_mm))[clear]
+        with_margin(Block.of(mask, grid), margin_mm).full()[clear], (mask | (distance < margin_mm))[clear]
     )
 
 
 def test_thick_slices_do_not_shorten_the_margin():
     grid = Grid.axial((21, 60, 60), (3, 1, 1))
-    grown = grow_mask(Volume(ball(grid, 15), grid), 5).voxels
+    grown = with_margin(Block.of(ball(grid, 15), grid), 5).full() > 0
     assert 20 <= np.cbrt(grown.sum() * 3 * 3 / 4 / np.pi) < 20.5
 
 
 @pytest.mark.parametrize("margin_mm", [-1, 1000, np.nan])
 def test_an_impossible_margin_is_refused(margin_mm):
     with pytest.raises(InputError, match="margin must be"):
-        grow_mask(Volume(np.ones((2, 2, 2)), Grid.axial((2, 2, 2), 1)), margin_mm)
+        with_margin(Block.of(np.ones((2, 2, 2)), Grid.axial((2, 2, 2), 1)), margin_mm)

@@ -1,10 +1,9 @@
-"""Volumes as SimpleITK images, and back."""
+"""Grids and voxels to and from SimpleITK."""
 
 import numpy as np
 import SimpleITK as sitk
 
 from petseg.base.grid import Grid
-from petseg.base.volume import Volume
 
 
 def grid_of(image: sitk.Image | sitk.ImageFileReader) -> Grid:
@@ -26,7 +25,3 @@ def to_itk(voxels: np.ndarray, grid: Grid) -> sitk.Image:
     image.SetOrigin([*grid.origin_lps, *[0.0] * extra])
     image.SetDirection(direction.ravel())
     return image
-
-
-def from_itk(image: sitk.Image) -> Volume:
-    return Volume(sitk.GetArrayFromImage(image), grid_of(image))

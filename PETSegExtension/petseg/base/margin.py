@@ -7,14 +7,8 @@ import numpy as np
 from petseg.base.block import Block
 from petseg.base.errors import InputError
 from petseg.base.limits import MAX_IMAGE_VOXELS, refuse_past
-from petseg.base.volume import Volume
 
 MAX_MARGIN_MM = 100.0
-
-
-def grow_mask(mask: Volume, margin_mm: float) -> Volume:
-    """Return the mask with a margin, as booleans on its own grid."""
-    return mask.like(with_margin(Block.of(mask.voxels, mask.grid), margin_mm).full().view(bool))
 
 
 def with_margin(mask: Block, margin_mm: float) -> Block:

@@ -1,4 +1,4 @@
-"""A mask as a smooth closed surface of the same volume."""
+"""Surfaces from voxels."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ def surface_of(mask: Block) -> Surface:
     low, high = -1.0, 1.0
     for _ in range(12):
         level = (low + high) / 2
-        surface = _level_surface(field, level)
+        surface = level_surface(field, level)
         excess = surface.volume_ml / mask.volume_ml - 1
         if abs(excess) <= _VOLUME_TOLERANCE:
             break
@@ -24,7 +24,8 @@ def surface_of(mask: Block) -> Surface:
     return surface
 
 
-def _level_surface(field: Volume, level: float) -> Surface:
+def level_surface(field: Volume, level: float) -> Surface:
+    """Return the marching-cubes surface of a level."""
     from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
     from vtkmodules.vtkCommonDataModel import vtkImageData
     from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D

@@ -5,17 +5,11 @@ from collections.abc import Callable
 from petseg.lesion import thresholds
 from petseg.lesion.fhmc import segment_fhmc, segment_hmc
 from petseg.lesion.patch import Delineation, Patch
+from petseg.lesion.refine.auto import segment_auto
 from petseg.lesion.settings import Settings
 
-
-def _auto(patch: Patch, settings: Settings) -> Delineation:
-    from petseg.lesion.refine.auto import segment_auto
-
-    return segment_auto(patch, settings)
-
-
 SEGMENTERS: dict[str, Callable[[Patch, Settings], Delineation]] = {
-    "auto": _auto,
+    "auto": segment_auto,
     "fhmc": segment_fhmc,
     "hmc": segment_hmc,
     "t42": lambda patch, _: thresholds.percent_of_max(patch, 42),

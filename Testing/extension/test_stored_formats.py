@@ -1,0 +1,30 @@
+"""What each released format stored must open for good. Add a folder for a new format; never rewrite an old one."""
+
+import shutil
+from dataclasses import astuple
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import petseg
+from extension.lesion_steps import MODULE
+from standin.user import open_module
+
+FORMATS = sorted((Path(__file__).parents[1] / "stored").iterdir())
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+def test_a_stored_result_and_the_scene_that_it_came_from_open_and_agree(scene, folder, tmp_path):
+    result = petseg.load_findings(folder)
+    assert scene.ReadFromMRB(str(shutil.copy(folder / "lesions.mrb", tmp_path)), True)
+    reopened = open_module(MODULE).logic.read.findings()
+
+    assert [lesion.metabolic_rule for lesion in result.lesions] == ["FHMC 0/2"] * 2
+    assert (reopened.source, reopened.unit) == (result.source, "SUVbw")
+    assert reopened.references["liver"].mean == pytest.approx(result.references["liver"].mean)
+    for region in ("contour", "metabolic"):
+        np.testing.assert_array_equal(reopened.labels(region), result.labels(region))
+    for ours, stored in zip(reopened.lesions, result.lesions, strict=True):
+        assert (ours.request, ours.edited) == (stored.request, False)
+        assert astuple(ours.uptake) == pytest.approx(astuple(stored.uptake))
