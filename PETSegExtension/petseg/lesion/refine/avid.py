@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from petseg.base.block import bounding_window
+from petseg.base.volume import Volume
 from petseg.lesion.patch import Patch
 
 AVID_SHARE = 0.35  # Under the half that blur leaves at a lesion's edge, so a uniform lesion keeps its rim.
@@ -12,15 +13,18 @@ _PEAK_QUANTILE = 0.98
 _SURROUND_MM = 12.0
 
 
+def smoothed(volume: Volume) -> np.ndarray:
+    return ndimage.gaussian_filter(volume.voxels, _SMOOTHING_MM / volume.grid.spacing_mm, mode="nearest")
+
+
 def avid_part(patch: Patch, contour: np.ndarray) -> np.ndarray:
     """Return the contour's voxels that rise `AVID_SHARE` of the way from the background to its usual avid uptake."""
     avid = np.zeros_like(contour)
     if not contour.any():
         return avid
-    spacing_mm = patch.volume.grid.spacing_mm
-    pairs = zip(bounding_window(contour), np.ceil(_SURROUND_MM / spacing_mm).astype(int), strict=True)
-    window = tuple(slice(max(part.start - margin, 0), part.stop + margin) for part, margin in pairs)
-    smooth = ndimage.gaussian_filter(patch.volume.voxels[window], _SMOOTHING_MM / spacing_mm, mode="nearest")
+    grid = patch.volume.grid
+    window = grid.window_around(grid.crop(bounding_window(contour)).corners_lps(), _SURROUND_MM)
+    smooth = smoothed(patch.volume.crop(window))
     values, around = smooth[contour[window]], smooth[~contour[window]]
     peak = np.quantile(values, _PEAK_QUANTILE)
     background = min(np.median(around), peak) if around.size else 0

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from petseg.base.box import Box
-from petseg.lesion.patch import BOX_MARGIN_MM, Patch
+from petseg.lesion.patch import Patch
 from petseg.lesion.refine.evidence import fitted_region, gather_evidence
 from petseg.lesion.refine.network import lesion_probability
+from petseg.lesion.refine.second_chance import region_missed
 from petseg.lesion.regions import ALL_NEIGHBOURS, framed_part
 
 POSSIBLE = 0.25  # The probability from which a spot is worth a closer look.
@@ -29,17 +29,23 @@ class Looks:
 
 def look_at(patch: Patch, chain_fraction: np.ndarray) -> Looks:
     first = _look(patch, patch.inside, chain_fraction)
-    if (region := _round_missed_seed(patch, first)).any():
-        first = _look(patch, region, chain_fraction)
-    probability, total = first, np.zeros_like(first)
+    final = _closer(patch, first, patch.inside, chain_fraction)
+    if (missed := region_missed(patch, final > 0.5)) is not None:
+        second = _closer(patch, _look(patch, missed, chain_fraction), patch.inside | missed, chain_fraction)
+        final = second if second.max() > 0.5 else final
+    return Looks(first * patch.inside, final)
+
+
+def _closer(patch: Patch, probability: np.ndarray, allowed: np.ndarray, chain_fraction: np.ndarray) -> np.ndarray:
+    """Return the mean of the close looks, each at a region within `allowed` that fits the result so far."""
+    total = np.zeros_like(probability)
     for count, mirrored in enumerate(_MIRRORS, 1):
-        if probability.max() < POSSIBLE:
+        if (peak := probability[patch.inside].max()) < POSSIBLE:
             break
-        lesion = meant_part(probability >= probability.max() / 2, patch)
-        region = fitted_region(lesion, patch.volume.grid.spacing_mm) & patch.inside
-        total += _look(patch, region, chain_fraction, mirrored)
+        lesion = meant_part(allowed & (probability >= peak / 2), patch)
+        total += _look(patch, fitted_region(lesion, patch.volume.grid.spacing_mm) & allowed, chain_fraction, mirrored)
         probability = total / count
-    return Looks(first, probability)
+    return probability * patch.inside
 
 
 def meant_part(mask: np.ndarray, patch: Patch) -> np.ndarray:
@@ -51,16 +57,7 @@ def meant_part(mask: np.ndarray, patch: Patch) -> np.ndarray:
     return labels == labels[mask][distances_mm.argmin()]
 
 
-def _round_missed_seed(patch: Patch, probability: np.ndarray) -> np.ndarray:
-    """Return a region centred on the seed if the network has chosen a lesion elsewhere, and else an empty one."""
-    grid, box = patch.volume.grid, patch.box
-    if patch.seed is None or Box(patch.seed, (BOX_MARGIN_MM,) * 3).mask(grid)[probability >= POSSIBLE].any():
-        return np.zeros_like(patch.inside)
-    sides_mm = np.multiply(box.size_mm, 1 - 2 * np.abs(box.fractions(patch.seed))).clip(2 * BOX_MARGIN_MM)
-    return Box(patch.seed, tuple(sides_mm), box.axes).mask(grid) & patch.inside
-
-
 def _look(patch: Patch, region: np.ndarray, chain_fraction: np.ndarray, mirrored: tuple[int, ...] = ()) -> np.ndarray:
     evidence = gather_evidence(patch.volume, region, chain_fraction)
     cells = np.flip(lesion_probability(np.flip(evidence.channels, mirrored), evidence.scales), mirrored)
-    return evidence.frame.to_voxels(cells).clip(0, 1) * patch.inside
+    return evidence.frame.to_voxels(cells).clip(0, 1)
