@@ -68,7 +68,17 @@ def test_dynamic_dicom_and_its_frame_of_reference(petseg_cli, inputs, tmp_path):
     assert checked_rows(tmp_path / "out")[0]["decay"] == "corrected"
 
 
-@pytest.mark.parametrize("text", ["2x5,10,60", " 2 X 5 s; 10 sec ; 1 min", "2×5.0\n10\t60,", "5 5 1*10 1x60s"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2x5,10,60",
+        " 2 X 5 s; 10 sec ; 1 min",
+        "2×5.0\n10\t60,",
+        "5 5 1*10 1x60s",
+        "[5, 5, 10, 60]",
+        "2 x 5 seconds + 1 x 10 s and 1 minute.",
+    ],
+)
 def test_times_as_people_type_them(text):
     assert list(parse_seconds(text)) == [5, 5, 10, 60]
 

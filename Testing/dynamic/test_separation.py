@@ -39,6 +39,12 @@ def test_the_three_curves_come_back_and_their_images_lie_on_their_organs(seed, f
         assert (np.argmax(shares), max(shares) > 0.55) == (own, True)
 
 
+def test_noise_does_not_raise_the_myocardial_curve():
+    water = study(23, noise=0.5)
+    found = analyse_dynamic(water.frames, segment_heart(water.thorax.image).mask).curves["myocardium"]
+    assert found.sum() == pytest.approx(water.curves["myocardium"].sum(), rel=0.08)
+
+
 @settings(max_examples=3)
 @given(storages)
 def test_curves_follow_the_unit_and_not_the_storage(mask, storage):
@@ -98,6 +104,9 @@ def test_what_cannot_be_separated_is_refused(mask, monkeypatch):
         (replace(frames, voxels=np.ones_like(frames.voxels)), mask, "uniform"),
         (replace(frames, voxels=frames.voxels * np.nan), mask, "blank"),
         (replace(frames, voxels=-frames.voxels), mask, "nothing to separate"),
+        (replace(frames, voxels=frames.voxels * (frames.start_s != 25)[:, None, None, None]), mask, "Frame 6 is blank"),
+        (replace(frames, start_s=None, duration_s=frames.duration_s * 1000), mask, "must be in seconds"),
+        (replace(frames, start_s=None, duration_s=frames.duration_s / 60), mask, "must be in seconds"),
         (frames, mask.like(0 * mask.voxels), "empty"),
         (frames, study().thorax.image, "more than one value"),
         (frames, replace(mask, grid=mask.grid.transformed(far)), "Only 0 ml"),

@@ -49,6 +49,9 @@ class _Voxels:
         level = self.raw.clip(0).mean(axis=0)
         if self.raw.sum() <= 0 or not np.ptp(self.raw, axis=0).any():
             raise InputError("The scan is blank or uniform within the mask, so there is nothing to separate.")
+        lost = np.flatnonzero(~self.raw.any(axis=0) & (np.maximum.accumulate(level) > 0.1 * level.max()))
+        if lost.size:
+            raise InputError(f"Frame {lost[0] + 1} is blank within the mask, although the tracer has arrived by then.")
         # Counting noise has a variance of activity over duration. The floor keeps empty frames from ruling the fit.
         self.weights = np.sqrt(duration_s / (level + 0.1 * level.max()) / level.max())
         smooth = ndimage.gaussian_filter(frames.voxels, (0, *(_SMOOTHING_MM / self.grid.spacing_mm)))
@@ -71,8 +74,8 @@ class _Voxels:
         depth = ndimage.gaussian_filter(region, _DEPTH_SCALE_MM / self.grid.spacing_mm, mode="constant")[self.mask]
         return self.raw[self.strongest(depth, among, _CORE_ML)].mean(axis=0)
 
-    def amounts(self, curves: np.ndarray) -> np.ndarray:
-        return np.linalg.lstsq((curves * self.weights).T, (self.smooth * self.weights).T)[0]
+    def amounts(self, curves: np.ndarray, frames: slice = np.s_[:]) -> np.ndarray:
+        return np.linalg.lstsq((curves * self.weights).T[frames], (self.smooth * self.weights).T[frames])[0]
 
 
 def separate(frames: Frames, heart: np.ndarray, mask: np.ndarray, count: int) -> Components:
@@ -95,7 +98,7 @@ def separate(frames: Frames, heart: np.ndarray, mask: np.ndarray, count: int) ->
         raise InputError("No left ventricle shows within the mask; check the mask's place.")
     wall = voxels.strongest(beyond_blood @ beyond_blood[lining].sum(axis=0), lining, _WALL_ML)
     tissue, misfit = without_blood(voxels.raw[wall].mean(axis=0), blood, start_s, duration_s, voxels.weights)
-    scale = wall_scale(voxels.amounts(np.vstack([blood, tissue]))[:, lining])
+    scale = wall_scale(*(voxels.amounts(np.vstack([blood, tissue]), np.s_[n::2])[:, lining] for n in (0, 1)))
 
     others = sorted(factors[2:], key=lambda factor: factor[wall].sum() / (factor.sum() or 1))[:-1]
     curves = np.vstack([blood, tissue * (scale or 1), *(voxels.core_curve(factor, mask[mask]) for factor in others)])

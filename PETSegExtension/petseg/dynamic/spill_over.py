@@ -29,11 +29,16 @@ def without_blood(
     return tissue, misfit / float(np.linalg.norm(tissue * weights) or 1)
 
 
-def wall_scale(amounts: np.ndarray) -> float | None:
+def wall_scale(even: np.ndarray, odd: np.ndarray) -> float | None:
     """Return the factor on the wall's curve that makes wall and blood fill the voxels where they meet.
 
-    The wall is too thin to hold a pure voxel. `amounts` has rows for right blood, left blood and wall.
+    The wall is too thin to hold a pure voxel. The arguments are the amounts of right blood, left blood and wall, from
+    alternate frames. One half chooses the voxels and the other measures them, or noise would raise the factor.
     """
-    blood, wall = amounts[:2].sum(axis=0), amounts[2]
-    meeting = (blood > _MEETING_BLOOD_SHARE[0]) & (blood < _MEETING_BLOOD_SHARE[1]) & (wall > 0.7)
-    return float(np.median(wall[meeting] / (1 - blood[meeting]))) if meeting.any() else None
+    wall = room = 0.0
+    for choosing, measured in ((even, odd), (odd, even)):
+        blood = choosing[:2].sum(axis=0)
+        meeting = (blood > _MEETING_BLOOD_SHARE[0]) & (blood < _MEETING_BLOOD_SHARE[1]) & (choosing[2] > 0.7)
+        wall += measured[2, meeting].sum()
+        room += (1 - measured[:2, meeting].sum(axis=0)).sum()
+    return float(wall / room) if min(wall, room) > 0 else None

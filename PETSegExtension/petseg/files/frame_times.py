@@ -12,7 +12,8 @@ from petseg.base.errors import InputError
 from petseg.base.reading_options import ReadingOptions
 from petseg.base.volume import Frames
 
-_RUN = re.compile(r"(?:(\d{1,4})x)?(-?\d+\.?\d*|\.\d+)(s|sec|min)?")
+_RUN = re.compile(r"(?:(\d{1,4})x)?(-?\d+\.?\d*|\.\d+)(s|secs?|seconds?|mins?|minutes?)?")
+_SHORTEST_SCAN_S, _LONGEST_FIRST_PASS_S = 20, 300  # A bolus takes about half a minute to pass through the heart.
 _OVERLAP_S = 1.0  # DICOM often gives a frame's start to the whole second only.
 
 
@@ -55,10 +56,10 @@ def parse_seconds(text: str) -> np.ndarray:
     """Return the times in text such as "14x5, 3x10 s, 2x1 min", where 14x5 is fourteen of 5 s."""
     tight = re.sub(r"\s+(?=s|min)", "", re.sub(r"\s*[x×*]\s*", "x", text.lower()))
     seconds: list[float] = []
-    for part in filter(None, re.split(r"[\s,;]+", tight)):
+    for part in filter(None, re.split(r"(?:[\s,;+()\[\]]|and|\.$)+", tight)):
         if not (run := _RUN.fullmatch(part)):
             raise InputError(f"Cannot read {part!r} as frame times; write them in seconds, as in 14x5, 3x10, 30.")
-        seconds += [float(run[2]) * (60 if run[3] == "min" else 1)] * int(run[1] or 1)
+        seconds += [float(run[2]) * (60 if "min" in part else 1)] * int(run[1] or 1)
     return np.array(seconds)
 
 
@@ -88,3 +89,11 @@ def with_checked_times(frames: Frames) -> Frames:
     if early.size:
         raise InputError(f"Frame {early[0] + 2} starts before frame {early[0] + 1} ends; times must be in seconds.")
     return replace(frames, start_s=start_s, duration_s=duration_s)
+
+
+def refuse_other_time_units(duration_s: np.ndarray) -> None:
+    """Refuse frames that cannot show a bolus, as when their times are in minutes or milliseconds."""
+    if duration_s.sum() < _SHORTEST_SCAN_S or duration_s.min() > _LONGEST_FIRST_PASS_S:
+        raise InputError(
+            f"Frames of {duration_s.min():g} to {duration_s.max():g} s cannot show a bolus; times must be in seconds."
+        )

@@ -17,7 +17,7 @@ from petseg.base.volume import Frames, Volume
 from petseg.dynamic.cardiac import Components, separate
 from petseg.dynamic.factors import has_scikit_learn
 from petseg.dynamic.settings import DynamicSettings
-from petseg.files.frame_times import with_checked_times, with_sidecar, with_typed_times
+from petseg.files.frame_times import refuse_other_time_units, with_checked_times, with_sidecar, with_typed_times
 from petseg.files.images import is_image_file
 from petseg.files.output import RESULT_FILE
 from petseg.files.result_json import read_result
@@ -128,6 +128,7 @@ def analyse_dynamic(
         raise InputError(f"A dynamic scan of at least {MIN_FRAMES} frames is needed; this has {len(frames.voxels)}.")
     refuse_past(MAX_FRAMES, len(frames.voxels), "The scan", "frames")
     frames = with_checked_times(frames)
+    refuse_other_time_units(np.asarray(frames.duration_s))
     flags = frames.flags + _checked_sources(mask.source, frames.source, same_frame)
     progress(0.1, "Placing the mask")
     whole = _carried(mask, frames)
