@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from petseg import Box, Grid, InputError, Volume, read_volume, segment_heart
@@ -50,6 +51,7 @@ def test_the_planning_ct(shared):
     heart = segment_heart(read_volume(shared / "data/dicom/breast-planning", prefer="transmission"))
     assert dice(heart.mask.voxels, read_volume(shared / "data/dicom/breast-planning/heart.nii.gz").voxels) >= 0.85
     assert (heart.calibration.unit, heart.flags) == ("HU", ())
+    assert dice(segment_heart(heart.scan, "paper").mask.voxels, heart.mask.voxels) > 0.6
 
 
 @settings(max_examples=5)
@@ -118,11 +120,59 @@ def test_blank_end_slices_are_not_a_diaphragm_and_missing_values_are_air():
     assert np.isfinite(heart.mu.voxels).all()
 
 
-def test_a_cut_chest_wall_is_flagged():
+def test_a_lung_lost_from_some_slices_is_flagged():
     image = phantom().image
     voxels = image.voxels.copy()
-    voxels[10:20, :, :45] = 0
+    voxels[14:24, :, :58] = 0
     assert "lung_missed" in codes(segment_heart(image.like(voxels)))
+
+
+@pytest.mark.parametrize("field", ["one side", "circle", "square"])
+def test_a_field_of_view_that_cuts_the_lungs_keeps_the_heart(field):
+    body = phantom(noise=0.02)
+    image, grid = body.image, body.image.grid
+    x, y = grid.coordinate((1, 0, 0)), grid.coordinate((0, 1, 0))
+    window = grid.window_around((-10, 0, 0), 95 if field == "square" else 900)
+    seen = {"one side": x < 90, "circle": np.hypot(x + 10, y - 10) < 115, "square": True}[field]
+    heart = segment_heart(image.like(np.where(seen, as_hu(image.voxels), -3024)).crop(window))
+    assert dice(heart.mask.voxels, segment_heart(image).mask.voxels[window]) > 0.93
+    assert dice(heart.tissues.voxels == 2, (body.lungs & seen)[window]) > 0.93
+
+
+@pytest.mark.parametrize(("offset", "padding"), [(0, 0), (0, 3071), (0, -2000), (1000, -2000)])
+def test_padding_outside_the_scan_circle_is_air(offset, padding):
+    image = phantom(noise=0.02).image
+    outside = ellipsoid(image.grid, (-17, 28, 0), (250, 250, 5000)) < 0.5
+    heart = segment_heart(image.like(np.where(outside, padding, as_hu(image.voxels) + offset)))
+    assert dice(heart.mask.voxels, segment_heart(image).mask.voxels) > 0.98
+    assert (heart.calibration.unit == "HU", heart.mu.voxels[outside].max()) == (offset == 0, 0)
+
+
+def test_a_high_right_dome_is_left_out_and_flagged():
+    body = thorax_phantom(301, right_dome=80, left_dome=15)
+    heart = segment_heart(body.image)
+    assert dice(heart.mask.voxels, body.heart) > 0.8
+    assert codes(heart) == ["border_hidden"]
+
+
+def test_pleural_fluid_does_not_cut_off_the_back_of_the_heart():
+    body = phantom()
+    y = body.image.grid.coordinate((0, 1, 0))
+    fluid = ndimage.binary_dilation(body.lungs) & (y > y[body.lungs].max() - 60)
+    heart = segment_heart(body.image.like(np.where(fluid, 0.096, body.image.voxels)))
+    assert covered(heart.mask.voxels, body.heart, body.image.grid) > 0.98
+
+
+@pytest.mark.parametrize("axes", [0, 1, 2, (1, 2)])
+def test_a_header_with_a_wrong_orientation_is_flagged(axes):
+    image = phantom().image
+    assert "unusual_orientation" in codes(segment_heart(image.like(np.flip(image.voxels, axes))))
+
+
+def test_a_surface_that_finds_no_room_is_refused():
+    image = thorax_phantom(3, grid=WHOLE_BODY_GRID, noise=0.01).image
+    with pytest.raises(InputError, match="orientation"):
+        segment_heart(image.like(image.voxels[::-1]))
 
 
 def test_a_heart_deep_between_high_domes_is_still_covered():
@@ -147,13 +197,26 @@ def test_the_attenuation_map_keeps_edge_and_bed_and_loses_the_noise():
     assert np.abs(paths[through_body] / true_paths[through_body] - 1).mean() < 0.03
 
 
-def test_a_moved_start_ends_in_nearly_the_same_place():
-    first = segment_heart(phantom().image)
+def test_a_start_by_hand_sets_the_unseen_borders_and_the_lungs_set_the_rest():
+    body = phantom()
+    first = segment_heart(body.image)
     box = first.start.box
-    moved = Box(np.add(box.center, (10, -10, 10)), np.multiply(box.size_mm, 0.8))
-    again = segment_heart(phantom().image, start=moved)
-    assert (again.start.box, again.start_is_manual) == (moved, True)
-    assert 0.95 < dice(again.mask.voxels, first.mask.voxels) < 1
+    assert dice(segment_heart(body.image, start=box).mask.voxels, first.mask.voxels) > 0.9
+    lower = replace(box, center=np.add(box.center, (0, 0, -15)))
+    again = segment_heart(body.image, start=lower)
+    assert (again.start.box, again.start_is_manual) == (lower, True)
+    assert first.surface.points_lps[:, 2].max() - again.surface.points_lps[:, 2].max() > 10
+    for scale in (0.85, 1.3):
+        mask = segment_heart(body.image, start=replace(box, size_mm=np.multiply(box.size_mm, scale))).mask.voxels > 0
+        assert (mask & body.lungs).sum() < 0.03 * mask.sum()
+        assert (mask.sum() > first.mask.voxels.sum()) == (scale > 1)
+
+
+def test_a_start_by_hand_rescues_a_heart_buried_between_the_domes():
+    body = thorax_phantom(303, right_dome=75, left_dome=60)
+    points = body.image.grid.lps_of(np.argwhere(body.heart))
+    heart = segment_heart(body.image, start=Box.from_corners(points.min(axis=0), points.max(axis=0)))
+    assert dice(heart.mask.voxels, body.heart) > 0.8
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,8 @@ from vtkmodules.vtkIOXML import vtkXMLPolyDataReader
 
 from petseg import read_structures, read_volume
 from petseg.files.images import write_image
+from petseg.files.meshes import write_surface
+from petseg.thorax.simplex_mesh import sphere_mesh
 from petseg.workflows.heart import HEART_FILES
 from scans import dice
 from thoraxes import phantom
@@ -68,3 +70,10 @@ def test_the_heart_joins_the_planning_systems_structure_set(petseg_cli, shared, 
     structures = read_structures(added, case)
     assert dice(structures["Heart auto"].voxels, structures["Heart"].voxels) > 0.85
     assert "method auto" in pydicom.dcmread(added).StructureSetROISequence[-1].ROIDescription
+
+
+@pytest.mark.parametrize("name", ["heart.vtp", "heart.stl"])
+def test_a_surface_that_cannot_be_written_prints_nothing_of_its_own(tmp_path, capfd, name):
+    with pytest.raises(OSError, match="could not be written"):
+        write_surface(sphere_mesh().surface(sphere_mesh().directions), tmp_path / "missing" / name)
+    assert capfd.readouterr().err == ""

@@ -25,7 +25,8 @@ def write_surface(surface: Surface, path: Path) -> None:
         writer.SetHeader("PETSeg SPACE=LPS")
     else:
         raise InputError(f"{path.name} does not end in .vtp or .stl.")
-    writer.AddObserver("ErrorEvent", lambda *_: None)  # Reported below, in place of VTK's own line.
+    for reporter in (writer, writer.GetExecutive()):
+        reporter.AddObserver("ErrorEvent", lambda *_: None)  # Reported below, in place of VTK's own lines.
     writer.SetFileName(str(path))
     writer.SetInputData(polydata)
     if not writer.Write() or writer.GetErrorCode():

@@ -22,6 +22,8 @@ class Calibration:
 
     unit: str
     factor: float = 1.0
+    padding: float | None = None
+    """A value as dense as tissue that fills a CT outside its field of view, as zero does after resampling."""
 
     @property
     def conversion(self) -> str:
@@ -35,14 +37,18 @@ class Calibration:
         return (Flag("scale_assumed", message),) if self.unit == units.UNKNOWN else ()
 
     def per_cm(self, voxels: np.ndarray) -> np.ndarray:
-        """Return new float32 values, with air in place of any that is not finite."""
+        """Return new float32 values, with air in place of padding and of any that is not finite."""
         values = voxels.astype(np.float32)
         if self.unit == units.HU:
             np.maximum(values - _AIR_HU, 0, out=values)
             np.minimum(values * (WATER_PER_CM / 1000), values * _BONE_SLOPE + _BONE_INTERCEPT, out=values)
         else:
             values *= self.factor
+            values[values < -WATER_PER_CM] = 0  # Padding. Noise never reaches so low.
         values[~np.isfinite(values)] = 0
+        if self.padding is not None:
+            for way in (np.s_[..., :], np.s_[..., ::-1]):
+                values[way][np.logical_and.accumulate(voxels[way] == self.padding, axis=-1)] = 0
         return values
 
 
@@ -55,15 +61,31 @@ def soft_tissue_level(values: np.ndarray) -> float:
     return float(np.median(ordered[ordered > 0.75 * rough]))
 
 
+def _dense_padding(voxels: np.ndarray) -> float | None:
+    """Return the one value, too high for air in a CT, that most of the slices' corners hold, if there is one."""
+    values, counts = np.unique(voxels[:, [0, 0, -1, -1], [0, -1, 0, -1]].astype(np.float32), return_counts=True)
+    commonest = float(values[counts.argmax()])
+    return commonest if counts.max() > counts.sum() / 2 and commonest > _AIR_HU / 2 else None
+
+
+def _is_ct(sample: np.ndarray) -> bool:
+    """Tell whether air or lung lies near -1000 and most tissue near zero, whatever pads the field of view."""
+    tissue = sample[sample > _AIR_HU / 2]
+    airy = (sample > 1.1 * _AIR_HU) & (sample <= _AIR_HU / 2)
+    return bool(airy.sum() > 0.05 * tissue.size > 0 and np.percentile(tissue, 75) < -_AIR_HU / 2)
+
+
 def calibrate(volume: Volume) -> Calibration:
     """Find the unit from the values, since files seldom state one and attenuation maps often state a wrong one."""
     if volume.unit == units.BQ_PER_ML or volume.unit.startswith(("SUV", "SUL")):
         raise InputError(f"This is an emission image, in {volume.unit}; a transmission scan or a CT is needed.")
     step = max(1, round((volume.voxels.size / _SAMPLE_VOXELS) ** (1 / 3)))
-    sample = volume.upright().voxels[::step, ::step, ::step].astype(np.float32)
+    voxels = volume.upright().voxels
+    sample = voxels[::step, ::step, ::step].astype(np.float32)
     sample = sample[np.isfinite(sample)]
-    if sample.size and np.median(sample) < 100 and np.percentile(sample, 5) < 0.7 * _AIR_HU:
-        return Calibration(units.HU)
+    padding = _dense_padding(voxels)
+    if _is_ct(sample) or (padding is not None and _is_ct(sample[sample != padding])):
+        return Calibration(units.HU, padding=padding)
     if not (sample > 0).any() or sample.min() == sample.max():
         raise InputError("No pair of lungs was found: the image is blank.")
     ratio = soft_tissue_level(sample) / WATER_PER_CM

@@ -1,10 +1,12 @@
 """The ellipsoid from which the heart's surface starts."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
 
-from petseg.base.box import Box
+from petseg.base.box import Box, as_point
 from petseg.base.errors import InputError
 
 # A start is a heart's size give or take a factor of three; anything else is a slip of the hand or of the unit.
@@ -22,6 +24,14 @@ class Ellipsoid:
         if not all(low <= size / 2 <= high for size in self.box.size_mm):
             found = " × ".join(f"{size:.0f}" for size in self.box.size_mm)
             raise InputError(f"The starting ellipsoid must be {2 * low} to {2 * high} mm across, but is {found} mm.")
+
+    @classmethod
+    def like(cls, points_lps: np.ndarray) -> Ellipsoid:
+        """Return the ellipsoid with the centre and the second moments of the voxels at the points."""
+        variances, vectors = np.linalg.eigh(np.cov(points_lps.T, bias=True))
+        axes = vectors.T * np.sign(np.linalg.det(vectors))
+        size_mm = 2 * np.sqrt(5 * np.abs(variances)).clip(*_SEMI_AXIS_RANGE_MM)
+        return cls(Box(as_point(points_lps.mean(axis=0)), as_point(size_mm), tuple(map(as_point, axes))))
 
     @property
     def center(self) -> np.ndarray:

@@ -12,18 +12,20 @@ from petseg.base.progress import Progress
 from petseg.base.surface import Surface
 from petseg.base.volume import Volume
 from petseg.thorax.attenuation import Calibration, calibrate
-from petseg.thorax.bounded_surface import fit_bounded_surface
+from petseg.thorax.bounded_surface import fit_to_anatomy, fit_to_start
 from petseg.thorax.doubts import doubts
 from petseg.thorax.dual_surface import minimise_dual_surfaces
 from petseg.thorax.ellipsoid import Ellipsoid
-from petseg.thorax.heart_levels import find_site
-from petseg.thorax.landmarks import axes_lps, find_landmarks
+from petseg.thorax.landmarks import Landmarks, axes_lps, find_landmarks
 from petseg.thorax.lungs import Chest, find_chest
 from petseg.thorax.mrf import mrf_tissues
 from petseg.thorax.paper import edge_strength, start_from_lungs
 from petseg.thorax.simplex_mesh import sphere_mesh
 from petseg.thorax.tissues import Tissue, chest_tissues, on_scan_grid
 from petseg.thorax.working_grid import sampled, working_image
+
+_SMALLEST_HEART_ML = 20  # Less than the thinnest slab of one. A surface that finds no room shrinks to this.
+_LONGEST_SLAB_MM, _SLAB_ABOVE_DIAPHRAGM_MM = 200, 110
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,7 @@ class Heart:
     soft_tissue_per_cm: float
     method: str
     start: Ellipsoid
+    """The start that was used or, where `auto` had none from the user, the ellipsoid most like its result."""
     start_is_manual: bool
     scan: Volume
     calibration: Calibration
@@ -59,44 +62,46 @@ def extract_heart(scan: Volume, method: str, manual_start: Ellipsoid | None, pro
         if (index < -0.5).any() or (index + 0.5 > view.shape).any():
             raise InputError("The starting ellipsoid's centre is outside the chest; move it into the heart.")
     progress(0.3, "Fitting the heart's surface")
-    tissues, start, center, points = (
-        _by_paper(image, chest, manual_start) if method == "paper" else _by_anatomy(chest, manual_start)
-    )
+    landmarks, start = find_landmarks(chest.crop(chest.window)), manual_start
+    if method == "paper":
+        tissues, start, points = _by_paper(image, chest, landmarks, start)
+        center = start.center
+    else:
+        center, radii = fit_to_start(landmarks, start) if start else fit_to_anatomy(landmarks)
+        tissues, points = chest_tissues(chest), center + radii[:, None] * sphere_mesh().directions
     surface = sphere_mesh().surface(_within_slices(center, points, view))
     mask = surface.voxelised(scan.grid)
-    if not mask.volume_ml:
-        raise InputError("No heart was found: the surface holds none of the image's voxels.")
+    if mask.volume_ml < _SMALLEST_HEART_ML:
+        raise InputError(
+            "No heart was found between the lungs; check that the image shows one and that its orientation is right."
+        )
     progress(0.6, "Making the attenuation map")
     labels, mu = on_scan_grid(tissues, chest, scan, calibration)
-    flags = scan.flags + calibration.flags + tuple(doubts(chest.crop(chest.window), surface))
+    flags = scan.flags + calibration.flags + tuple(doubts(landmarks, surface, inferred=start is None))
+    start = start or Ellipsoid.like(surface.voxelised(view).points_lps())
     return Heart(
         scan.like(mask.full()), surface, labels, mu, mask.volume_ml, chest.lung_level, chest.soft_level,
         method, start, manual_start is not None, scan, calibration, flags,
     )  # fmt: skip
 
 
-_Fit = tuple[np.ndarray, Ellipsoid, np.ndarray, np.ndarray]
-"""Tissue classes, the start, and the surface's centre and vertices."""
-
-
-def _by_anatomy(chest: Chest, start: Ellipsoid | None) -> _Fit:
-    landmarks = find_landmarks(chest.crop(chest.window))
-    site = find_site(landmarks)
-    start = start or site.start
-    center, radii = fit_bounded_surface(landmarks, site, start)
-    return chest_tissues(chest), start, center, center + radii[:, None] * sphere_mesh().directions
-
-
-def _by_paper(image: Volume, chest: Chest, start: Ellipsoid | None) -> _Fit:
+def _by_paper(
+    image: Volume, chest: Chest, landmarks: Landmarks, start: Ellipsoid | None
+) -> tuple[np.ndarray, Ellipsoid, np.ndarray]:
+    """Return the tissue classes, the start, and the surface's vertices."""
     filtered = ndimage.median_filter(image.voxels, 3)
     tissues = mrf_tissues(filtered, image.grid.spacing_mm)
     # Departure: only the chest is searched, or a whole-body scan's bowel and sinuses would count as lung.
     window = chest.window
     grid = image.grid.crop(window)
-    start = start or start_from_lungs(tissues[window] == Tissue.LUNG, chest.midline - window[2].start, grid)
+    lungs, z = tissues[window] == Tissue.LUNG, axes_lps(grid)[0]
+    if np.ptp(z) > _LONGEST_SLAB_MM and landmarks.diaphragm_z is not None:
+        # Departure: the paper's slab was centred on the heart. The whole lungs' centre is above it.
+        lungs[z > landmarks.diaphragm_z + _SLAB_ABOVE_DIAPHRAGM_MM] = False
+    start = start or start_from_lungs(lungs, landmarks.chest.midline, grid)
     strength = np.pad(edge_strength(filtered[window], tissues[window], grid.spacing_mm), 1)
     padded = grid.crop(tuple(slice(-1, size + 1) for size in grid.shape))
-    return tissues, start, start.center, minimise_dual_surfaces(partial(sampled, strength, padded), start)
+    return tissues, start, minimise_dual_surfaces(partial(sampled, strength, padded), start)
 
 
 def _within_slices(center: np.ndarray, points: np.ndarray, grid: Grid) -> np.ndarray:

@@ -12,7 +12,9 @@ from petseg.thorax.landmarks import Landmarks, axes_lps, first_fall
 from petseg.thorax.working_grid import sampled
 
 _SMALLEST_BALL_MM = 15  # An adult heart holds a ball of radius 35 to 60 mm.
-_FURTHEST_FROM_MIDLINE_MM = 110
+_APEX_REACH_MM = 110
+RIGHT_BORDER_MM = 50
+"""How far the right atrium reaches from the spine's middle, unless it is enlarged."""
 _START_IN_BALL_RADII = (2.6, 2.3, 2.2)  # A heart is wider than it is deep or tall.
 _BELOW_DIAPHRAGM_MM = 15
 
@@ -45,20 +47,19 @@ class Site:
     """The heart's place, before any surface is fitted."""
 
     start: Ellipsoid
-    apex_side: int
-    """1 for the left, or -1 in a mirrored body or image."""
     border_mm: np.ndarray
-    """For each slice, how far the lung on that side is from the midline."""
+    """For each slice, how far the lung on the apex's side is from the midline."""
 
 
 def find_site(landmarks: Landmarks) -> Site:
     """Place the heart on the largest ball that fits between lungs, chest wall, spine and diaphragm."""
-    grid, chest = landmarks.grid, landmarks.chest
+    grid, chest, side = landmarks.grid, landmarks.chest, landmarks.apex_side
     z, y, x = np.ix_(*axes_lps(grid))
-    from_midline = x - x.flat[chest.midline]
+    to_apex = (x - landmarks.spine_x) * side
     bounded = chest.lungs | (landmarks.wall_depth_mm < 0)
-    free = ~bounded & (y < landmarks.spine_y[:, None, None]) & (np.abs(from_midline) < _FURTHEST_FROM_MIDLINE_MM)
-    free &= z < z[chest.lungs.any(axis=(1, 2))].max()
+    free = ~bounded & (y < landmarks.spine_y[:, None, None]) & (to_apex > -RIGHT_BORDER_MM) & (to_apex < _APEX_REACH_MM)
+    sections = chest.sections.sum(axis=0)
+    free &= z < z[sections > sections.max() / 2].max()  # Above that are the apices, with room between them.
     if landmarks.diaphragm_z is not None:
         free &= z > landmarks.diaphragm_z - _BELOW_DIAPHRAGM_MM
     room = ndimage.distance_transform_edt(free, grid.spacing_mm)
@@ -68,17 +69,16 @@ def find_site(landmarks: Landmarks) -> Site:
     index = np.array(ndimage.center_of_mass(np.maximum(room - 0.9 * radius, 0)))
     start = Ellipsoid(Box(as_point(grid.lps_of(index)), as_point(radius * np.array(_START_IN_BALL_RADII))))
 
-    side = 1 if index[2] > chest.midline - 2 else -1
     rows = np.maximum(0, index[1] + np.array([-0.7, 0.35]) * radius / grid.spacing_mm[1]).astype(int)
     outwards = bounded[:, rows[0] : rows[1] + 1, chest.midline :: side]
     reach = np.median(np.where(outwards.any(axis=2), outwards.argmax(axis=2), outwards.shape[2]), axis=1)
-    return Site(start, side, ndimage.gaussian_filter1d(reach, 0.8) * grid.spacing_mm[2])
+    return Site(start, ndimage.gaussian_filter1d(reach, 0.8) * grid.spacing_mm[2])
 
 
 def _shoulder_z(landmarks: Landmarks, site: Site, surface_lps: np.ndarray) -> float | None:
     """Return the level at which the ventricle's border has fallen back towards the midline, if the image shows it."""
     z, _, x = axes_lps(landmarks.grid)
-    reach = (surface_lps[:, 0] - x[landmarks.chest.midline]) * site.apex_side
+    reach = (surface_lps[:, 0] - x[landmarks.chest.midline]) * landmarks.apex_side
     widest = int(np.searchsorted(z, surface_lps[reach.argmax(), 2]).clip(max=len(z) - 1))
     rise = first_fall(site.border_mm[widest:], _SHOULDER_REACH * reach.max())
     return None if rise is None else z[widest] + rise * landmarks.grid.spacing_mm[0]
@@ -90,7 +90,7 @@ def floor_and_roof(landmarks: Landmarks, site: Site, surface_lps: np.ndarray) ->
     The diaphragm gives the floor, and the shoulder above it the height. A shoulder too low for any heart means that
     the heart lies deep between high domes, and lowers the floor. Either will do where the image lacks the other.
     """
-    center, mirror = surface_lps.mean(axis=0), np.array([site.apex_side, 1])
+    center, mirror = surface_lps.mean(axis=0), np.array([landmarks.apex_side, 1])
     width_mm = np.sqrt(np.ptp(surface_lps[:, :2], axis=0).prod())
     height_mm = _TYPICAL_HEIGHT_MM * (width_mm / _TYPICAL_WIDTH_MM) ** _HEIGHT_EXPONENT
     shoulder_z, slope = _shoulder_z(landmarks, site, surface_lps), _DIAPHRAGM_SLOPE * mirror

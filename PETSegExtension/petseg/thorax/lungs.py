@@ -19,6 +19,8 @@ _DENSEST_LUNG = 0.75  # Of soft tissue: between a congested lung, at 0.55, and f
 _CONTRAST_TO_NOISE = 8  # Puts the threshold four deviations from lung and from soft tissue.
 _WALL_VOXELS = 2  # No chest wall is thinner than these 8 mm.
 _SMALLEST_POCKET_ML = 5
+_THINNEST_LUNG = 0.07  # Of soft tissue: between a foam cushion, at 0.04, and a full lung, at 0.12 or more.
+_SMALLEST_CUT_LUNG_ML = 50  # Of its core, which is too thick for the blurred skin or a couch to hold.
 _SMALLEST_SECTION_CM2 = 25  # An adult lung's is 60 to 150; a loop of bowel's or a sinus's is under 20.
 _NARROWEST_MEDIASTINUM_MM = 40
 _CHEST_MARGINS_MM = np.array([50, 90, 10])
@@ -56,6 +58,16 @@ class Chest:
             slice(max(span.start - more, low), min(span.stop + more, high)) for span, more, (low, high) in spans
         )
 
+    @cached_property
+    def full_slices(self) -> np.ndarray:
+        """Whether each slice shows at least half of each lung's largest section."""
+        return (self.sections > self.sections.max(axis=1, keepdims=True) / 2).all(axis=0)
+
+    @cached_property
+    def sections(self) -> np.ndarray:
+        """The voxels of the right and of the left lung in each slice."""
+        return np.array([side.sum(axis=(1, 2)) for side in np.split(self.lungs, [self.midline], axis=2)])
+
     def crop(self, window: Window) -> Chest:
         body, lungs, gas = self.body[window], self.lungs[window], self.gas[window]
         midline = self.midline - window[2].start
@@ -75,6 +87,25 @@ def filled(mask: np.ndarray) -> np.ndarray:
     return mask | enclosed[labels]
 
 
+def _shrunk(mask: np.ndarray, voxels: int) -> np.ndarray:
+    """Erode each slice, though not from the image's own border."""
+    return ndimage.binary_erosion(mask, IN_PLANE, voxels, border_value=1)
+
+
+def _cut_lungs(smooth: np.ndarray, soft: float, body: np.ndarray, voxel_ml: float) -> np.ndarray:
+    """Return lung that the field of view has left with no wall. It is denser than air and beside the trunk."""
+    hazy = ~body & (smooth > _THINNEST_LUNG * soft)
+    cores = _shrunk(hazy, _WALL_VOXELS + 1)
+    if cores.sum() * voxel_ml < _SMALLEST_CUT_LUNG_ML:
+        return np.zeros_like(body)
+    rows = ndimage.binary_erosion(smooth > _DENSEST_LUNG * soft, IN_PLANE, _WALL_VOXELS).any(axis=2, keepdims=True)
+    beside_trunk = (rows.cumsum(axis=1) > 0) & (rows[:, ::-1].cumsum(axis=1)[:, ::-1] > 0)
+    pieces, count = ndimage.label(cores)
+    sizes, beside = (np.bincount(pieces[where], minlength=count + 1) for where in (cores, cores & beside_trunk))
+    is_lung = (sizes * voxel_ml >= _SMALLEST_CUT_LUNG_ML) & (beside > 0.8 * sizes)
+    return ndimage.binary_dilation(is_lung[pieces], iterations=3 * _WALL_VOXELS, mask=hazy)
+
+
 def find_chest(image: Volume) -> Chest:
     """Return the body and lungs of a working image, or refuse and say why."""
     smooth = ndimage.gaussian_filter(image.voxels, 0.5)
@@ -82,7 +113,12 @@ def find_chest(image: Volume) -> Chest:
         raise _refuse("the image is blank")
     soft = soft_tissue_level(smooth[:, ::2, ::2])
     body = filled(smooth > 0.45 * soft)
-    inside = ndimage.binary_erosion(body, IN_PLANE, _WALL_VOXELS)
+    cut = _cut_lungs(smooth, soft, body, image.grid.voxel_ml)
+    walled = body
+    if cut.any():
+        body, walled = filled(body | cut), filled(body | ndimage.binary_dilation(cut, IN_PLANE, _WALL_VOXELS + 1))
+    deep = _shrunk(walled, _WALL_VOXELS + 1)
+    inside = body & _shrunk(walled, _WALL_VOXELS)
     airy = ndimage.binary_erosion(inside & (smooth < _DENSEST_LUNG * soft))
     if not airy.any():
         raise _refuse("the image shows no air-filled region within a body")
@@ -99,20 +135,19 @@ def find_chest(image: Volume) -> Chest:
         smooth = ndimage.gaussian_filter(image.voxels, deviation)
 
     low = inside & (smooth < (lung + soft) / 2)
-    lungs = _lungs_among(low, smooth < lung + 0.3 * (soft - lung), body, image.grid.voxel_ml)
+    lungs = _lungs_among(low, smooth < lung + 0.3 * (soft - lung), deep, image.grid.voxel_ml)
     midline = _midline(lungs, image.grid.spacing_mm)
     core = ndimage.binary_erosion(lungs)
     return Chest(image.like(smooth), body, lungs, low & ~lungs, midline, float(np.median(smooth[core])), soft)
 
 
-def _lungs_among(low: np.ndarray, lowest: np.ndarray, body: np.ndarray, voxel_ml: float) -> np.ndarray:
+def _lungs_among(low: np.ndarray, lowest: np.ndarray, deep: np.ndarray, voxel_ml: float) -> np.ndarray:
     """Choose the lungs among pockets of air. Pockets are told apart by their cores, as blur joins their rims."""
     cores, _ = ndimage.label(low & lowest)
     sizes = np.bincount(cores.ravel())
     sizes[0] = 0
     pockets = [label for label in np.argsort(-sizes) if sizes[label] * voxel_ml >= _SMALLEST_POCKET_ML]
     windows = ndimage.find_objects(cores)
-    deep = ndimage.binary_erosion(body, IN_PLANE, _WALL_VOXELS + 1)
     chosen: list[int] = []
     for label in pockets:
         window = windows[label - 1]

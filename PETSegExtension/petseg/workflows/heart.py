@@ -40,8 +40,8 @@ def segment_heart(
     method
         "auto", or "paper" for the method of Juslin and Tohka.
     start
-        The box that the starting ellipsoid fills. By default it is placed from the lungs; `Heart.start.box` is the
-        one that was used.
+        The box that the starting ellipsoid fills. `auto` then keeps to it wherever no lung or chest wall is near.
+        `Heart.start.box`, from a first run, is a good one to move and resize.
     """
     if method not in METHODS:
         raise InputError(f"There is no heart method {method!r}; choose from {', '.join(METHODS)}.")
