@@ -49,6 +49,12 @@ def cut(image, heart, lungs, *, top):
     return slab(image, first, stop), heart[first:stop], lungs[first:stop]
 
 
+def in_narrow_field(image, heart, lungs):
+    """Keep a circle of 250 mm round the heart, as a cardiac CT does. It cuts through both lungs."""
+    seen = ellipsoid(image.grid, image.grid.lps_of(ndimage.center_of_mass(heart)), (125, 125, 5000)) > 0.5
+    return image.like(image.voxels * seen), heart, lungs & seen
+
+
 def phantoms(count=40):
     for seed in range(FIRST_SEED, FIRST_SEED + count):
         lung, noise, fwhm_mm = np.random.default_rng(-seed % 2**32).uniform((0.015, 0.05, 7), (0.05, 0.15, 10))
@@ -65,11 +71,13 @@ def suites():
         "with a large heart": [with_large_heart(*case) for case in real],
         "with the heart's top cut": [cut(*case, top=True) for case in real],
         "with the heart's foot cut": [cut(*case, top=False) for case in real],
+        "in a field of 250 mm": [in_narrow_field(*case) for case in real],
         "Phantoms": list(phantoms()),
     }
 
 
 def scores(image, true_heart, true_lungs, method):
+    """A refusal scores zero."""
     try:
         heart = segment_heart(image, method)
     except InputError:

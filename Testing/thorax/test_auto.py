@@ -137,6 +137,14 @@ def test_a_field_of_view_that_cuts_the_lungs_keeps_the_heart(field):
     heart = segment_heart(image.like(np.where(seen, as_hu(image.voxels), -3024)).crop(window))
     assert dice(heart.mask.voxels, segment_heart(image).mask.voxels[window]) > 0.93
     assert dice(heart.tissues.voxels == 2, (body.lungs & seen)[window]) > 0.93
+    with pytest.raises(InputError, match="use the method auto"):
+        segment_heart(heart.scan, "paper")
+
+
+def test_cut_lungs_are_found_through_noise():
+    body = phantom(lung_per_cm=0.016, noise=0.14)
+    seen = ellipsoid(body.image.grid, (-10, 10, 0), (115, 115, 5000)) > 0.5
+    assert dice(segment_heart(body.image.like(body.image.voxels * seen)).mask.voxels, body.heart) > 0.84
 
 
 @pytest.mark.parametrize(("offset", "padding"), [(0, 0), (0, 3071), (0, -2000), (1000, -2000)])

@@ -23,7 +23,7 @@ _RAYS_PER_SAMPLE = 8  # Neighbouring rays share their error, so this many count 
 _PLEURAL_FAT_MM, _RETROSTERNAL_FAT_MM = 2.5, 10
 _CENTER_INSIDE_MM = 10
 _ENLARGED_ATRIUM_MM = 25  # A lung this near the usual right border is the border. One further off is beyond the liver.
-_SNAP_MM = 20  # A lung this near a hand-placed ellipsoid draws the surface out to it.
+_SNAP_MM = 15  # A lung this near a hand-placed ellipsoid draws the surface out to it.
 
 # For lung, chest wall, spine, floor, roof and right border: how well each places the heart's edge, and how far beyond
 # the surface it may be and still be that edge.

@@ -27,11 +27,9 @@ class Ellipsoid:
 
     @classmethod
     def like(cls, points_lps: np.ndarray) -> Ellipsoid:
-        """Return the ellipsoid with the centre and the second moments of the voxels at the points."""
-        variances, vectors = np.linalg.eigh(np.cov(points_lps.T, bias=True))
-        axes = vectors.T * np.sign(np.linalg.det(vectors))
-        size_mm = 2 * np.sqrt(5 * np.abs(variances)).clip(*_SEMI_AXIS_RANGE_MM)
-        return cls(Box(as_point(points_lps.mean(axis=0)), as_point(size_mm), tuple(map(as_point, axes))))
+        """Return the upright ellipsoid with the centre and the spread of the voxels at the points."""
+        semi_axes_mm = (np.sqrt(5) * points_lps.std(axis=0)).clip(*_SEMI_AXIS_RANGE_MM)
+        return cls(Box(as_point(points_lps.mean(axis=0)), as_point(2 * semi_axes_mm)))
 
     @property
     def center(self) -> np.ndarray:

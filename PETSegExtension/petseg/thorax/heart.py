@@ -19,7 +19,7 @@ from petseg.thorax.ellipsoid import Ellipsoid
 from petseg.thorax.landmarks import Landmarks, axes_lps, find_landmarks
 from petseg.thorax.lungs import Chest, find_chest
 from petseg.thorax.mrf import mrf_tissues
-from petseg.thorax.paper import edge_strength, start_from_lungs
+from petseg.thorax.paper import NO_LUNGS, edge_strength, start_from_lungs
 from petseg.thorax.simplex_mesh import sphere_mesh
 from petseg.thorax.tissues import Tissue, chest_tissues, on_scan_grid
 from petseg.thorax.working_grid import sampled, working_image
@@ -95,6 +95,8 @@ def _by_paper(
     window = chest.window
     grid = image.grid.crop(window)
     lungs, z = tissues[window] == Tissue.LUNG, axes_lps(grid)[0]
+    if lungs[landmarks.chest.lungs].mean() < 0.5:  # Its flood fill needs an unbroken chest wall.
+        raise InputError(NO_LUNGS)
     if np.ptp(z) > _LONGEST_SLAB_MM and landmarks.diaphragm_z is not None:
         # Departure: the paper's slab was centred on the heart. The whole lungs' centre is above it.
         lungs[z > landmarks.diaphragm_z + _SLAB_ABOVE_DIAPHRAGM_MM] = False

@@ -94,7 +94,7 @@ def _shrunk(mask: np.ndarray, voxels: int) -> np.ndarray:
 
 def _cut_lungs(smooth: np.ndarray, soft: float, body: np.ndarray, voxel_ml: float) -> np.ndarray:
     """Return lung that the field of view has left with no wall. It is denser than air and beside the trunk."""
-    hazy = ~body & (smooth > _THINNEST_LUNG * soft)
+    hazy = ~body & (ndimage.uniform_filter(smooth, 3) > _THINNEST_LUNG * soft)  # Or noise would riddle a full lung.
     cores = _shrunk(hazy, _WALL_VOXELS + 1)
     if cores.sum() * voxel_ml < _SMALLEST_CUT_LUNG_ML:
         return np.zeros_like(body)

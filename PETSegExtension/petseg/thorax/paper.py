@@ -12,6 +12,7 @@ from petseg.thorax.tissues import Tissue
 
 _SKIN_VOXELS = 2  # The reach of the blurred body edge into soft tissue, plus the Sobel kernel's.
 _SHORTEST_SEMI_AXIS_MM = 25
+NO_LUNGS = "The paper's method found no pair of lungs in this image; use the method auto."
 
 
 def edge_strength(filtered: np.ndarray, tissues: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
@@ -26,13 +27,10 @@ def start_from_lungs(lungs: np.ndarray, midline: int, grid: Grid) -> Ellipsoid:
 
     The paper gives no semi-axes. Ours are half that gap, a quarter of the lungs' depth, and the mean of the two.
     """
-    refusal = InputError("The paper's method found no pair of lungs in this image; use the method auto.")
-    if not lungs.any():
-        raise refusal
     k, behind, _ = np.round(ndimage.center_of_mass(lungs)).astype(int)
     right, left = gap_voxels(lungs[k, : behind + 1], midline)
     if np.isnan(right).all():
-        raise refusal
+        raise InputError(NO_LUNGS)
     j = int(np.nanargmax(right + left))
     across = (right + left)[j] / 2 * grid.spacing_mm[2]
     along = np.ptp(np.nonzero(lungs[k])[0]) / 4 * grid.spacing_mm[1]
