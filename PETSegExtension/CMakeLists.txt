@@ -161,6 +161,7 @@ set(PACKAGE_SCRIPTS
   petseg/lesion/refine/frame.py
   petseg/lesion/refine/looks.py
   petseg/lesion/refine/network.py
+  petseg/lesion/refine/second_chance.py
   petseg/lesion/regions.py
   petseg/lesion/registry.py
   petseg/lesion/request.py
