@@ -8,8 +8,9 @@ SYSTEM_PACKAGES := libosmesa6 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 lib
 demo: .venv/runtime
 	$(BIN)/petseg demo --out out/demo --overwrite
 
+# The tests already use every core; BLAS threads on top of that only spin.
 test: .venv/development system-packages
-	$(BIN)/pytest -q -n auto --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile
 
 lint: .venv/development
 	$(BIN)/ruff check .
