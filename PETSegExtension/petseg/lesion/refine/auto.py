@@ -31,7 +31,7 @@ def segment_auto(patch: Patch, settings: Settings) -> Delineation:
         chain_contour=chain.contour,
         confidence=looks.final,
         learned_prior=True,
-        flags=doubt_flags(likely, looks, chain.contour),
+        flags=doubt_flags(likely, looks),
     )
 
 
