@@ -13,6 +13,8 @@ from petseg.lesion.refine.looks import look_at, meant_part
 from petseg.lesion.regions import ALL_NEIGHBOURS
 from petseg.lesion.settings import Settings
 
+# All but 1 in 500 simulated lesions that are found have a voxel this sure; specks in normal tissue seldom do.
+_SURE = 0.98
 _LOG_ODDS_PER_LOOSENESS = 4.0  # The two ends of the scale are confidences of 98 % and 2 %.
 
 
@@ -21,6 +23,7 @@ def segment_auto(patch: Patch, settings: Settings) -> Delineation:
     assert chain.levels is not None
     looks = look_at(patch, chain.levels / np.float32(settings.fuzzy_levels + 1))
     likely = meant_part(looks.final > 0.5, patch)
+    likely &= looks.final[likely].max(initial=0) >= _SURE
     contour = _filled(_loosened(likely, looks.final, settings.looseness)) & patch.inside
     return Delineation(
         contour,
