@@ -136,6 +136,12 @@ def test_a_site_that_the_follow_up_does_not_cover_is_not_taken_for_cured():
     )
 
 
+def test_a_liver_region_that_lies_in_the_lung_is_flagged_in_the_read_and_the_response():
+    misplaced = read(replace(scan(), liver_lps=(-78, 5, 150)))
+    assert [flag.code for flag in misplaced.flags] == ["implausible_reference"]
+    assert "implausible_reference" in {flag.code for flag in petseg.assess_response(read(scan()), misplaced).flags}
+
+
 def test_mtv_is_not_compared_between_methods():
     phantom = scan(0.85, 1, 1, 1)
     changes = respond(phantom, read(phantom, method="suv4")).changes

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from petseg.cli.options import PATH, echo_flags, out_option, overwrite_option
+from petseg.cli.options import PATH, echo_flags, out_option, overwrite_option, progress_bar
 from petseg.measures.percist import QUESTIONS, ReadersWord
 
 
@@ -39,12 +39,17 @@ def compare(
 
     folder.refuse_taken(out, overwrite=overwrite)
     baseline, follow_up = load_findings(baseline_dir), load_findings(followup_dir)
-    before, after = folder.scan_if_at_hand(baseline, baseline_image), folder.scan_if_at_hand(follow_up, followup_image)
+    with progress_bar() as progress:
+        before = folder.scan_if_at_hand(baseline, baseline_image, progress)
+        after = folder.scan_if_at_hand(follow_up, followup_image, progress)
     response = assess_response(baseline, follow_up, ReadersWord(**answers), baseline_scan=before, follow_up_scan=after)
     while response.questions and sys.stdin.isatty() and sys.stdout.isatty():
         name, question = next(iter(response.questions.items()))
         response = answered(response, **{name: click.confirm(question, default=None)})
-    folder.save_response(response, out, baseline_scan=before, follow_up_scan=after, overwrite=overwrite)
+    with progress_bar() as progress:
+        folder.save_response(
+            response, out, baseline_scan=before, follow_up_scan=after, overwrite=overwrite, progress=progress
+        )
 
     click.echo("\n".join([folder.headline(response), *(f"  {reason}" for reason in response.reasons)]))
     for figure, first, second, change in folder.change_rows(response):

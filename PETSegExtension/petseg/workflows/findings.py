@@ -15,7 +15,7 @@ from petseg.base.volume import Volume
 from petseg.lesion.findings import MAX_LESIONS, Findings, ImageFile
 from petseg.lesion.request import LesionRequest
 from petseg.lesion.result import NO_LESION, Lesion
-from petseg.measures.reference import LABELS, measure_reference, reference_region
+from petseg.measures.reference import LABELS, measure_reference, reference_flags, reference_region
 from petseg.workflows.lesion import remeasured, segment_request
 
 
@@ -69,7 +69,8 @@ def gather_findings(
             raise InputError(
                 f"The {LABELS[kind]} region overlaps {clashes[0].request.name}; move it to healthy tissue."
             )
-    flags = (*volume.flags, *([] if kept else [NO_LESION]))
+    doubts = (flag for reference in measured.values() for flag in reference_flags(reference, volume.unit))
+    flags = (*volume.flags, *doubts, *([] if kept else [NO_LESION]))
     return Findings(volume.grid, volume.unit, volume.source, tuple(answers), measured, flags, image)
 
 

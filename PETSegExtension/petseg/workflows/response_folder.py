@@ -25,9 +25,13 @@ CHANGE_HEADINGS = ("Figure", "Baseline", "Follow-up", "Change")
 _MET = {True: "met", False: "NOT MET", None: "not checked"}
 
 
-def scan_if_at_hand(findings: Findings, path: Path | None = None) -> Volume | None:
+def scan_if_at_hand(findings: Findings, path: Path | None = None, progress: Progress = no_progress) -> Volume | None:
     """Return a stored read's scan, or None if it is no longer where it was and no `path` is given."""
-    return read_scan_of(findings, path) if path or (findings.image and Path(findings.image.path).exists()) else None
+    return (
+        read_scan_of(findings, path, progress)
+        if path or (findings.image and Path(findings.image.path).exists())
+        else None
+    )
 
 
 def headline(response: Response) -> str:
