@@ -21,6 +21,7 @@ from extension.lesion_steps import (
     table,
 )
 from petseg import Box
+from petseg.phantoms.whole_body import whole_body_phantom
 from petseg.reports.columns import shown
 from PETSegLib.logic.scans import add_scan
 from PETSegLib.mrml import markups, segments
@@ -247,3 +248,12 @@ def test_methods_stand_side_by_side_until_the_box_moves(user):
     assert shown(drawn(user)["Contour"].volume_ml) == volumes["Nestle"] and len(side.rows()) == len(volumes)
     draw_box(user, RIGHT)
     assert side.rows() == []
+
+
+def test_a_liver_region_placed_in_the_lung_gets_a_notice():
+    phantom = whole_body_phantom()
+    user = open_on(phantom.volume).section("Reference regions")
+    for point, noticed in (((-78, 5, 150), True), (phantom.liver_lps, False)):
+        user.click("Place liver")
+        click_at(user, point)
+        assert ("check its place" in user.text()) == noticed

@@ -9,7 +9,7 @@ from petseg.lesion.findings import Findings
 from petseg.lesion.result import Lesion
 from petseg.lesion.settings import METHODS
 from petseg.measures.lean import as_sul
-from petseg.measures.reference import LABELS
+from petseg.measures.reference import LABELS, reference_flags
 from petseg.reports.columns import Column, shown, total_columns
 from petseg.workflows import response_folder
 from petseg.workflows.figures import figure_columns, lesion_figures, method_description
@@ -85,6 +85,10 @@ def candidate_table(candidates: Mapping[int, Candidate], unit: str) -> TextTable
         for number, each in candidates.items()
     ]
     return ["Number", _columns(unit, ["max"])[0].heading, "Above the level (ml)", "Position (LPS mm)"], rows
+
+
+def reference_flag_lines(findings: Findings) -> str:
+    return flag_lines(flag for each in findings.references.values() for flag in reference_flags(each, findings.unit))
 
 
 def reference_table(findings: Findings) -> TextTable:

@@ -6,6 +6,7 @@ from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
 from PETSegLib.panels.lesion.section import LesionSection, enable
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.picker import Picker
+from PETSegLib.panels.section import plain_label, show_text
 from PETSegLib.panels.table import Table
 
 _WHERE = {
@@ -27,6 +28,8 @@ class ReferencesSection(LesionSection):
         self._table.widget.connect("cellClicked(int,int)", self.act(self._go_to))
         self.row(*self._buttons)
         self.row(self._table.widget)
+        self._flags = plain_label(warning=True)
+        self.row(self._flags)
 
     def _ask(self, kind: str) -> str:
         def place(point: Point) -> None:
@@ -41,9 +44,11 @@ class ReferencesSection(LesionSection):
 
     def refresh(self) -> None:
         enable(self.logic.pet, *self._buttons)
-        table = texts.NO_TABLE
+        table, flags = texts.NO_TABLE, ""
         try:
             if self.logic.pet:
-                table = texts.reference_table(self.logic.read.findings())
+                findings = self.logic.read.findings()
+                table, flags = texts.reference_table(findings), texts.reference_flag_lines(findings)
         finally:
             self._table.show(*table)
+            show_text(self._flags, flags)
