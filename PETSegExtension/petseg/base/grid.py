@@ -65,6 +65,10 @@ class Grid:
         """Return the fractional indices of positions, shaped (..., 3)."""
         return (np.asarray(lps, float) - self.origin_lps) @ np.linalg.inv(self.steps_lps)
 
+    def index_map_from(self, other: Grid) -> tuple[np.ndarray, np.ndarray]:
+        """Return the matrix and offset that take an index of `other` to one of this grid, as SciPy resamples."""
+        return (other.steps_lps @ np.linalg.inv(self.steps_lps)).T, self.index_of(other.origin_lps)
+
     def contains(self, lps: ArrayLike) -> np.ndarray:
         """Tell for each position, shaped (..., 3), whether it lies in one of the voxels."""
         index = self.index_of(lps)

@@ -59,9 +59,8 @@ def smooth_field(mask: Volume) -> Volume:
 def _smooth_part(part: Volume, lattice: Grid) -> Block:
     field, window = smooth_field(part), _covering(lattice, part.grid)
     grid = lattice.crop(window)
-    matrix = grid.steps_lps @ np.linalg.inv(field.grid.steps_lps)
-    offset = field.grid.index_of(grid.origin_lps)
-    depth = ndimage.affine_transform(field.voxels, matrix.T, offset, grid.shape, order=1, cval=-1).ravel()
+    matrix, offset = field.grid.index_map_from(grid)
+    depth = ndimage.affine_transform(field.voxels, matrix, offset, grid.shape, order=1, cval=-1).ravel()
     count = int(np.clip(round(part.voxels.sum() * part.grid.voxel_ml / grid.voxel_ml), 1, depth.size))
     level = np.partition(depth, -count)[-count]
     inside, ties = depth > level, np.flatnonzero(depth == level)

@@ -21,3 +21,8 @@ class Source:
     weight_kg: float | None = None
     height_cm: float | None = None
     sex: str = ""  # "M", "F" or "O".
+
+
+def different_patients(*patient_ids: str) -> bool:
+    """Tell whether the IDs that are known name more than one patient, in any letter case."""
+    return len({patient_id.casefold() for patient_id in patient_ids} - {""}) > 1

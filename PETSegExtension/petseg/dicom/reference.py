@@ -13,7 +13,7 @@ from pydicom import Dataset
 from petseg.base.block import Block
 from petseg.base.errors import Flag, InputError
 from petseg.base.grid import Grid
-from petseg.base.source import Source
+from petseg.base.source import Source, different_patients
 from petseg.dicom.outlines import trace
 from petseg.dicom.plane import Plane
 from petseg.dicom.source import header_source
@@ -74,13 +74,9 @@ class Reference:
             del texts["PatientIdentityRemoved"]  # It may not stand without the method.
         return item(**{keyword: text for keyword, text in texts.items() if text or keyword in _COPIED_EVEN_IF_EMPTY})
 
-    def is_other_patient(self, patient_id: str) -> bool:
-        ids = patient_id.casefold(), self.source.patient_id.casefold()
-        return all(ids) and ids[0] != ids[1]
-
     def refuse_foreign(self, path: Path, patient_id: str, frame_uids: Sequence[str]) -> None:
         """Refuse a DICOM object that is not of this patient and frame of reference."""
-        if self.is_other_patient(patient_id):
+        if different_patients(patient_id, self.source.patient_id):
             raise InputError(f"{path} belongs to another patient than the reference series.")
         if self.source.frame_of_reference_uid not in frame_uids:
             raise InputError(f"{path} is in another frame of reference than the reference series.")

@@ -37,8 +37,7 @@ def _organ_pattern(volume: Volume) -> tuple[np.ndarray, Grid]:
     corners = volume.grid.corners_lps()
     shape = tuple((np.ptp(corners, axis=0)[::-1] // _STEP_MM + 1).astype(int).tolist())
     grid = Grid.axial(shape, _STEP_MM, corners.min(axis=0))
-    matrix = np.linalg.solve(volume.grid.steps_lps.T, grid.steps_lps.T)
-    offset = volume.grid.index_of(grid.origin_lps)
+    matrix, offset = volume.grid.index_map_from(grid)
     coarse = np.nan_to_num(ndimage.affine_transform(volume.voxels, matrix, offset, shape, np.float32, order=1))
     body = coarse[coarse >= coarse.mean()]
     coarse = np.clip(coarse, 0, np.percentile(body, 90))

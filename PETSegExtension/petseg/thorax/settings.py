@@ -1,7 +1,14 @@
 """The heart methods, declared once for the panel, the command line and Python."""
 
+from petseg.base.errors import InputError
+
 METHODS = {
     "auto": "A smooth surface held by the lungs, the chest wall, the spine and the diaphragm.",
     "paper": "The deformable surface as published by Juslin and Tohka. It is less accurate.",
 }
 DEFAULT_METHOD = "auto"
+
+
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise InputError(f"There is no heart method {method!r}; choose from {', '.join(METHODS)}.")

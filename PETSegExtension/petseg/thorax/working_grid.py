@@ -24,11 +24,6 @@ def slabs(shape: tuple[int, ...], multiple: int = 1) -> Iterator[slice]:
     return (slice(start, min(start + step, shape[0])) for start in range(0, shape[0], step))
 
 
-def _index_map(source: Grid, target: Grid) -> tuple[np.ndarray, np.ndarray]:
-    """Return the matrix and offset that take an index of `target` to one of `source`."""
-    return (target.steps_lps @ np.linalg.inv(source.steps_lps)).T, source.index_of(target.origin_lps)
-
-
 def _binned(volume: Volume, calibration: Calibration, factors: np.ndarray) -> Volume:
     shape = np.array(volume.grid.shape) // factors
     whole = volume.voxels[tuple(slice(size) for size in shape * factors)]
@@ -58,7 +53,7 @@ def working_image(volume: Volume, calibration: Calibration) -> Volume:
     shape = np.round(np.ptp(corners, axis=0)[::-1] / spacing).astype(int) + 1
     grid = Grid.axial(tuple(shape.tolist()), spacing, corners.min(axis=0))
     if not grid.matches(binned.grid):
-        matrix, offset = _index_map(binned.grid, grid)
+        matrix, offset = binned.grid.index_map_from(grid)
         voxels = ndimage.affine_transform(binned.voxels, matrix, offset, grid.shape, order=1, mode="nearest")
         return Volume(voxels, grid, units.PER_CM)
     return Volume(binned.voxels, grid, units.PER_CM)
@@ -66,7 +61,7 @@ def working_image(volume: Volume, calibration: Calibration) -> Volume:
 
 def nearest_on(labels: np.ndarray, source: Grid, target: Grid) -> np.ndarray:
     """Return the label nearest to each voxel of an upright grid."""
-    matrix, offset = _index_map(source, target)
+    matrix, offset = source.index_map_from(target)
     steps = np.diag(matrix)
     if (np.abs(matrix - np.diag(steps)) @ target.shape).max() > 0.01:
         return ndimage.affine_transform(labels, matrix, offset, target.shape, order=0, mode="nearest")

@@ -12,7 +12,7 @@ from petseg.base.limits import refuse_past
 from petseg.base.margin import with_margin
 from petseg.base.progress import Progress, no_progress
 from petseg.base.resampling import carry_mask, clipped
-from petseg.base.source import Source
+from petseg.base.source import Source, different_patients
 from petseg.base.volume import Frames, Volume
 from petseg.dynamic.cardiac import Components, separate
 from petseg.dynamic.factors import has_scikit_learn
@@ -157,7 +157,7 @@ def _carried(mask: Volume, frames: Frames) -> Block:
 
 
 def _checked_sources(mask: Source, scan: Source, same_frame: bool) -> tuple[Flag, ...]:
-    if mask.patient_id and scan.patient_id and mask.patient_id.casefold() != scan.patient_id.casefold():
+    if different_patients(mask.patient_id, scan.patient_id):
         raise InputError("The dynamic scan belongs to another patient than the scan that the mask was made from.")
     uids = {mask.frame_of_reference_uid, scan.frame_of_reference_uid}
     if "" in uids:

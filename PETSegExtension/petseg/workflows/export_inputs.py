@@ -74,13 +74,10 @@ def _labelled(image: Volume, name: str, origin: str) -> dict[int, Structure]:
     ranks = np.searchsorted(values, block.voxels, side="right")
     structures = {}
     for rank, part in enumerate(ndimage.find_objects(ranks) if len(values) else (), 1):
-        window = tuple(
-            slice(at.start + inner.start, at.start + inner.stop) for at, inner in zip(block.window, part, strict=True)
-        )
         label = int(values[rank - 1])
         structures[label] = Structure(
             name if len(values) == 1 else f"{name} {label}",
-            Block(ranks[part] == rank, window, image.grid),
+            block.part(ranks[part] == rank, part),
             "ORGAN" if "heart" in name.casefold() else "GTV",
             f"Exported by PETSeg {petseg.__version__} from {origin}",
             image.source,

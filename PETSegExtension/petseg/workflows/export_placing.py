@@ -12,6 +12,7 @@ from petseg.base.grid import Grid
 from petseg.base.margin import with_margin
 from petseg.base.progress import Progress, no_progress
 from petseg.base.resampling import carry_mask, clipped
+from petseg.base.source import different_patients
 from petseg.base.structure import MAX_NAME_LENGTH, Structure, cut_text
 from petseg.base.volume import Volume
 from petseg.dicom.folder import parse_file, quiet_pydicom
@@ -38,7 +39,7 @@ def place_structure(
     structure: Structure, reference: Reference, transform: Transform | None = None, *, same_frame: bool = False
 ) -> Structure:
     """Return the structure on the reference's grid. It is whole even where it reaches past that grid."""
-    if reference.is_other_patient(structure.source.patient_id):
+    if different_patients(reference.source.patient_id, structure.source.patient_id):
         raise InputError("The reference series belongs to another patient than the scan that the mask was drawn on.")
     own_frame, target_frame = structure.source.frame_of_reference_uid, reference.source.frame_of_reference_uid
     matrix = np.eye(4)
@@ -96,7 +97,7 @@ def margin_structure(structure: Structure, margin_mm: float, roi_type: str) -> S
 
 def refuse_unrelated(structures: Sequence[Structure]) -> None:
     """Refuse structures that cannot share one grid, or one transform."""
-    if len({structure.source.patient_id.casefold() for structure in structures} - {""}) > 1:
+    if different_patients(*(structure.source.patient_id for structure in structures)):
         raise InputError("The masks belong to different patients, so they cannot be exported together.")
     if len({structure.source.frame_of_reference_uid for structure in structures} - {""}) > 1:
         raise InputError("The masks have different frames of reference, so export each on its own.")

@@ -20,7 +20,7 @@ from petseg.files.result_json import result_document, write_result
 from petseg.reports.overlay import BLUE, RED, Outline, captioned, three_planes
 from petseg.thorax.ellipsoid import Ellipsoid
 from petseg.thorax.heart import Heart, extract_heart
-from petseg.thorax.settings import DEFAULT_METHOD, METHODS
+from petseg.thorax.settings import DEFAULT_METHOD, check_method
 from petseg.thorax.tissues import Tissue
 
 MASK_FILE = "heart.nii.gz"
@@ -43,8 +43,7 @@ def segment_heart(
         The box that the starting ellipsoid fills. `auto` then keeps to it wherever no lung or chest wall is near.
         `Heart.start.box`, from a first run, is a good one to move and resize.
     """
-    if method not in METHODS:
-        raise InputError(f"There is no heart method {method!r}; choose from {', '.join(METHODS)}.")
+    check_method(method)
     return extract_heart(volume, method, Ellipsoid(start) if start else None, progress)
 
 

@@ -21,6 +21,7 @@ from petseg.workflows.findings_report import findings_picture, scan_facts
 from petseg.workflows.response import Response
 from petseg.workflows.sites import SEARCH_MARGIN_MM, Site
 
+RESPONSE_FILES = (RESULT_FILE, REPORT_FILE)
 CHANGE_HEADINGS = ("Figure", "Baseline", "Follow-up", "Change")
 _MET = {True: "met", False: "NOT MET", None: "not checked"}
 
@@ -64,7 +65,7 @@ def deauville_line(response: Response) -> str:
 
 
 def refuse_taken(folder: Path, *, overwrite: bool) -> None:
-    refuse_existing([folder / RESULT_FILE, folder / REPORT_FILE], overwrite=overwrite)
+    refuse_existing([folder / name for name in RESPONSE_FILES], overwrite=overwrite)
 
 
 def save_response(

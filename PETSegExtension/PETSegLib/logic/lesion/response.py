@@ -5,10 +5,9 @@ from pathlib import Path
 
 from petseg.base.errors import Flag, InputError
 from petseg.base.progress import Progress, no_progress
-from petseg.files.output import RESULT_FILE
 from petseg.workflows.findings_folder import REPORT_FILE
 from petseg.workflows.response import Response, answered, assess_response
-from petseg.workflows.response_folder import save_response
+from petseg.workflows.response_folder import RESPONSE_FILES, save_response
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
 from PETSegLib.logic.memo import Memo
 from PETSegLib.logic.scans import scan_of
@@ -26,7 +25,7 @@ _BY_TRANSFORM = Flag(
 class Comparison:
     """Compares the logic's PET, as the follow-up, with a baseline. The follow-up's read keeps the reader's answers."""
 
-    FILES = (RESULT_FILE, REPORT_FILE)
+    FILES = RESPONSE_FILES
 
     def __init__(self, logic: PETLesionSegmentationLogic) -> None:
         self._logic = logic

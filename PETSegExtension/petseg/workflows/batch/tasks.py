@@ -17,7 +17,7 @@ from petseg.files.result_json import read_result
 from petseg.lesion.findings import Findings
 from petseg.lesion.settings import Settings
 from petseg.measures.overlap import Overlap, measure_overlap
-from petseg.thorax.settings import METHODS as HEART_METHODS
+from petseg.thorax.settings import check_method
 from petseg.workflows.figures import FIGURE_CELLS, figure_cells
 from petseg.workflows.findings_folder import FINDINGS_FILES, load_findings
 from petseg.workflows.heart import HEART_FILES, MASK_FILE, save_heart, segment_heart
@@ -111,8 +111,7 @@ class HeartTask(Task):
     columns = ("method", "volume_ml")
 
     def __post_init__(self) -> None:
-        if self.method not in HEART_METHODS:
-            raise InputError(f"There is no heart method {self.method!r}; choose from {', '.join(HEART_METHODS)}.")
+        check_method(self.method)
 
     def run(self, case: Case, folder: Path) -> None:
         volume = read_volume(case.image, prefer="transmission", **dict(case.reading))
