@@ -71,6 +71,7 @@ set(PACKAGE_SCRIPTS
   PETSegLib/panels/section.py
   PETSegLib/panels/suv.py
   PETSegLib/panels/table.py
+  PETSegLib/panels/widgets.py
   petseg/__init__.py
   petseg/__main__.py
   petseg/base/__init__.py

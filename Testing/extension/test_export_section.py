@@ -193,6 +193,13 @@ def test_one_scans_registration_is_not_applied_to_the_next(bench, tmp_path):
     assert user.control("Registration file").currentPath == str(tmp_path / "first.tfm")
 
 
+def test_a_registration_file_that_is_cleared_is_no_longer_used(bench, tmp_path):
+    user = bench.load()
+    user.set("Registration file", tmp_path / "first.tfm")
+    user.set("Registration file", "")
+    assert centre(bench.export()["Lesion 1"]) == pytest.approx((-8, 0, 0), abs=0.2)
+
+
 def test_a_scan_that_is_not_dicom(bench):
     user = bench.draw_on(add_volume(Volume(np.ones(PET_GRID.shape), PET_GRID), "From a file"), None)
     user.click("Export")

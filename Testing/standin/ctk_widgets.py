@@ -37,7 +37,7 @@ class ctkCollapsibleButton(QtWidgets.QAbstractButton, Imitation):
 
 class ctkPathLineEdit(QtWidgets.QWidget, Imitation):
     Dirs, Files, Readable, Writable = 1, 2, 16, 32
-    currentPathChanged = pyqtSignal(str)
+    currentPathChanged, validInputChanged = pyqtSignal(str), pyqtSignal(bool)
     filters = stored("filters", int, Dirs | Files | Readable)
     nameFilters = stored("nameFilters", "QStringList", [])
     label = stored("label", str, "")
@@ -46,9 +46,16 @@ class ctkPathLineEdit(QtWidgets.QWidget, Imitation):
 
     def __init__(self, parent=None):
         super().__init__(parent)
-        self._line = QtWidgets.QLineEdit()
-        self._line.textChanged.connect(self.currentPathChanged)
+        self._line, self._valid = QtWidgets.QLineEdit(textChanged=self._changed), False
         fill(self, self._line, QtWidgets.QToolButton(text="…", clicked=self.browse))
+
+    def _changed(self, text):
+        """The real one's validator asks for one character or more, and only a valid path is announced."""
+        was_valid, self._valid = self._valid, bool(text)
+        if self._valid:
+            self.currentPathChanged.emit(text)
+        if self._valid != was_valid:
+            self.validInputChanged.emit(self._valid)
 
     def browse(self):
         self.currentPath = QFileDialog.getOpenFileName(self, self.label) or self.currentPath

@@ -15,8 +15,9 @@ def instance_uids(node: Node) -> list[str]:
 
 def series_files(node: Node) -> list[Path]:
     """Return the files of a volume's series: none if it is not DICOM, or came in a scene from another computer."""
-    uids, database = instance_uids(node), slicer.dicomDatabase
-    if not (uids and database and database.isOpen and (file := database.fileForInstance(uids[0]))):
+    uids = instance_uids(node)
+    database = uids and slicer.dicomDatabase  # That name exists only once the DICOM module has started.
+    if not (database and database.isOpen and (file := database.fileForInstance(uids[0]))):
         return []
     return [Path(path) for path in database.filesForSeries(database.seriesForFile(file)) if Path(path).is_file()]
 

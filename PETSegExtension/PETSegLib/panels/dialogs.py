@@ -1,6 +1,6 @@
-"""Asking where to read or write. Cancelling a dialog raises `Cancelled`."""
+"""Asking where to read or write, and handing over to other windows. Cancelling a dialog raises `Cancelled`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import qt
@@ -43,3 +43,10 @@ def ask_file(title: str, name: str, kind: str) -> Path:
 def open_outside(path: Path) -> None:
     """Open a file in the program that the system has for it."""
     qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(path)))
+
+
+def open_segment_editor(aim: Callable[[], None]) -> None:
+    """Switch to Segment Editor, with `aim` choosing its segment and volume."""
+    aim()
+    slicer.util.selectModule("SegmentEditor")
+    aim()  # On first seeing a segmentation, the editor selects its first segment.

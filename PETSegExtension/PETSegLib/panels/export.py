@@ -1,22 +1,17 @@
 """The Export section of both modules."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-import ctk
 import qt
 import slicer
 
-from petseg.base.errors import InputError
 from petseg.base.export_files import MARGIN_TYPES
 from petseg.base.margin import MAX_MARGIN_MM
-from petseg.base.progress import Progress
 from PETSegLib.logic.export import ExportLogic, GetNode, Shown
-from PETSegLib.logic.wording import without_options
+from PETSegLib.panels.dialogs import open_segment_editor
 from PETSegLib.panels.export_table import ExportTable
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.progress import progress_dialog
-from PETSegLib.panels.section import Section, Widget, open_segment_editor, select
+from PETSegLib.panels.section import Section
+from PETSegLib.panels.widgets import Widget, select, show_typed
 
 _FORMATS = {"rtstruct": "RT structure set", "seg": "DICOM SEG", "nifti": "NIfTI", "nrrd": "NRRD", "stl": "STL"}
 
@@ -55,7 +50,7 @@ class ExportSection(Section):
         self.row(*boxes[2:])
         tip = "An existing structure set on the target. A copy of it gets the new structures."
         self._paths["append_to"] = self._path("Append to", tip, "append_to")
-        self._paths["folder"] = self._path("Folder", "Where the files are written.", "folder", ctk.ctkPathLineEdit.Dirs)
+        self._paths["folder"] = self._path("Folder", "Where the files are written.", "folder")
         self._file_name = self.field("File name", "Each format adds its own ending.", qt.QLineEdit())
         self._file_name.connect("textEdited(QString)", self.act(lambda text: logic.change(file_name=text)))
         self._overwrite = self.check_box("Replace existing files", "Holds for one export.")
@@ -66,11 +61,10 @@ class ExportSection(Section):
             self.button("Export", "Write the files, and read them back.", self._export),
         )
 
-    def _path(self, label: str, tip: str, setting: str, filters: int = ctk.ctkPathLineEdit.Files) -> Widget:
-        line = ctk.ctkPathLineEdit()
-        line.filters, line.showHistoryButton = filters, False
-        line.connect("currentPathChanged(QString)", self.act(lambda path: self.logic.change(**{setting: path})))
-        return self.field(label, tip, line)
+    def _path(self, label: str, tip: str, setting: str) -> Widget:
+        return self.path_choice(
+            label, tip, lambda path: self.logic.change(**{setting: path}), folder=setting == "folder"
+        )
 
     def _choose_formats(self, _: bool) -> None:
         self.logic.change(formats=[kind for kind, box in self._formats.items() if box.checked])
@@ -81,16 +75,16 @@ class ExportSection(Section):
         return "\n".join([*volumes, *(flag.message for flag in shown.flags)])
 
     def _show(self) -> str:
-        with _working() as progress:
+        with progress_dialog("Export") as progress:
             return self._display(self.logic.show(progress))
 
     def _edit(self) -> None:
-        with _working() as progress:
+        with progress_dialog("Export") as progress:
             shown = self.logic.show(progress)
         open_segment_editor(lambda: self.logic.aim_editor(shown))
 
     def _export(self) -> str:
-        with _working() as progress:
+        with progress_dialog("Export") as progress:
             shown = self.logic.show(lambda done, step: progress(done / 2, step))
             if shown.changed:
                 return f"{self._display(shown)}\nNothing is written yet. Check the views, then press Export again."
@@ -118,18 +112,6 @@ class ExportSection(Section):
         self.show_field(self._paths["append_to"], "rtstruct" in settings.formats)
         for name, box in self._formats.items():
             box.checked = name in settings.formats
-        # Assigning the same text would move the cursor while the user types.
         for setting, line in self._paths.items():
-            if line.currentPath != getattr(settings, setting):
-                line.currentPath = getattr(settings, setting)
-        if self._file_name.text != settings.file_name:
-            self._file_name.text = settings.file_name
-
-
-@contextmanager
-def _working() -> Iterator[Progress]:
-    try:
-        with progress_dialog("Export") as progress:
-            yield progress
-    except InputError as refusal:
-        raise InputError(without_options(str(refusal))) from refusal
+            show_typed(line, "currentPath", getattr(settings, setting))
+        show_typed(self._file_name, "text", settings.file_name)

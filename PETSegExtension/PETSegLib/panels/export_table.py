@@ -6,7 +6,8 @@ import qt
 
 from petseg.base.export_files import ROI_TYPES
 from PETSegLib.logic.export import ExportLogic
-from PETSegLib.panels.section import Section, Widget
+from PETSegLib.panels.section import Section
+from PETSegLib.panels.widgets import Widget
 
 _MOST_ROWS_SHOWN = 6
 

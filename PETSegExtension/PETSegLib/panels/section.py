@@ -1,44 +1,21 @@
 """One collapsible part of a panel, and how its controls act."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import ctk
 import qt
 import slicer
-import slicer.util
 
 from petseg.base.errors import InputError
 from petseg.base.progress import Cancelled
+from PETSegLib.logic.wording import without_options
 from PETSegLib.panels.panel import Panel
+from PETSegLib.panels.widgets import Widget, plain_label, show_text
 
-Widget = Any
-"""A Qt widget. PythonQt's wrappers have no type information."""
 Action = Callable[..., str | None]
 """What a control does. It may return a sentence for the user."""
 
-_WARNING_STYLE = "QLabel { background: #ffe9b3; color: #402c00; border-radius: 3px; padding: 4px }"
 _UNEXPECTED = "That failed unexpectedly. Slicer's Python console has the details."
-
-
-def plain_label(*, warning: bool = False) -> Widget:
-    """Return a wrapping label that never reads users' text as markup."""
-    label = qt.QLabel()
-    label.textFormat = qt.Qt.PlainText
-    label.wordWrap = True
-    label.textInteractionFlags = qt.Qt.TextSelectableByMouse
-    label.styleSheet = _WARNING_STYLE if warning else ""
-    return label
-
-
-def show_text(label: Widget, text: str) -> None:
-    label.text = text
-    label.visible = bool(text)
-
-
-def select(combo: Widget, key: str) -> None:
-    """Make a `Section.choice` show the option with this key."""
-    combo.currentIndex = combo.findData(key)
 
 
 class Section:
@@ -87,7 +64,7 @@ class Section:
         finally:
             actor, said, refused = self.panel.outcome
             show_text(self._note, said if actor is self else "")
-            show_text(self._warning, refused if actor is self and refused else problem)
+            show_text(self._warning, without_options(refused if actor is self and refused else problem))
 
     def unsay(self) -> None:
         """Take back the last action's sentence, such as a request for a click that was called off."""
@@ -163,6 +140,16 @@ class Section:
             combo.connect("activated(int)", self.act(lambda index: action(combo.itemData(index))))
         return self.field(label, tip, combo)
 
+    def path_choice(self, label: str, tip: str, action: Action, *, folder: bool = False) -> Widget:
+        """Add a line for a path, with a button to browse. The action gets the text, which is also `currentPath`."""
+        line = ctk.ctkPathLineEdit()
+        line.filters = ctk.ctkPathLineEdit.Dirs if folder else ctk.ctkPathLineEdit.Files
+        line.showHistoryButton = False
+        changed = self.act(lambda _: action(line.currentPath))
+        line.connect("currentPathChanged(QString)", changed)
+        line.connect("validInputChanged(bool)", changed)  # Emptying the line sends only this.
+        return self.field(label, tip, line)
+
     def node_choice(self, label: str, tip: str, node_type: str, action: Action) -> Widget:
         """Add a node selector; call its `setCurrentNode` in `refresh`. The action gets the user's pick, or None.
 
@@ -176,10 +163,3 @@ class Section:
         selector.setMRMLScene(slicer.mrmlScene)
         selector.connect("nodeActivated(vtkMRMLNode*)", self.act(action))
         return self.field(label, tip, selector)
-
-
-def open_segment_editor(aim: Callable[[], None]) -> None:
-    """Switch to Segment Editor, with `aim` choosing its segment and volume."""
-    aim()
-    slicer.util.selectModule("SegmentEditor")
-    aim()  # On first seeing a segmentation, the editor selects its first segment.

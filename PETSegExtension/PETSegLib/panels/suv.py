@@ -12,7 +12,8 @@ from PETSegLib.logic.scans import scan_of
 from PETSegLib.logic.suv import supply_facts, typed_facts
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.progress import progress_dialog
-from PETSegLib.panels.section import Section, plain_label, select, show_text
+from PETSegLib.panels.section import Section
+from PETSegLib.panels.widgets import plain_label, select, show_text
 
 _AS_RECORDED = "as recorded"
 _TIMES = {

@@ -1,22 +1,20 @@
 """Masking a dynamic scan with the heart, and separating it into curves."""
 
 import importlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from subprocess import CalledProcessError
 
-import ctk
 import qt
 
 from petseg.base.errors import InputError
 from petseg.base.progress import Progress
 from petseg.dynamic.settings import COMPONENT_RANGE, COMPONENTS_HELP, MARGIN_HELP, MARGIN_RANGE_MM
 from PETSegLib.logic.heart.module import PETHeartExtractionLogic
-from PETSegLib.logic.wording import without_options
 from PETSegLib.panels import dialogs
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.progress import progress_dialog
-from PETSegLib.panels.section import Section, Widget, plain_label, select, show_text
+from PETSegLib.panels.section import Section
+from PETSegLib.panels.widgets import Widget, enable, plain_label, select, show_text, show_typed
 
 _DECAY = {"As the scan says": None, "Corrected": True, "Not corrected": False}
 
@@ -39,8 +37,7 @@ class DynamicSection(Section):
         tip = "The emission scan, loaded as a volume sequence."
         self._sequence = self.node_choice("Sequence", tip, "vtkMRMLSequenceNode", curves.choose_scan)
         tip = "A 4D NIfTI or NRRD file, or any one file or the folder of a dynamic DICOM series."
-        self._path = self.field("Or a file", tip, ctk.ctkPathLineEdit())
-        self._path.connect("currentPathChanged(QString)", self.act(lambda path: curves.choose_scan(path=path)))
+        self._path = self.path_choice("Or a file", tip, lambda path: curves.choose_scan(path=path))
         self._lines: dict[str, Widget] = {}
         tip = "In seconds. What you type replaces the scan's own times."
         self._line("Frame durations", tip, "durations", "from the scan, or as 14x5, 3x10")
@@ -72,15 +69,10 @@ class DynamicSection(Section):
         line.placeholderText = hint
         line.connect("textEdited(QString)", self.act(lambda text: self._logic.curves.change(**{field: text})))
 
-    @contextmanager
-    def _working(self) -> Iterator[Progress]:
+    def _working(self) -> AbstractContextManager[Progress]:
         if not self._logic.curves.is_installed():
             _install_scikit_learn()
-        try:
-            with progress_dialog("Separating the dynamic scan") as progress:
-                yield progress
-        except InputError as refusal:
-            raise InputError(without_options(str(refusal))) from refusal
+        return progress_dialog("Separating the dynamic scan")
 
     def _separate(self) -> str:
         with self._working() as progress:
@@ -96,14 +88,11 @@ class DynamicSection(Section):
     def refresh(self) -> None:
         curves, choices = self._logic.curves, self._logic.curves.choices
         self._sequence.setCurrentNode(curves.sequence)
-        if self._path.currentPath != choices.path:
-            self._path.currentPath = choices.path
+        show_typed(self._path, "currentPath", choices.path)
         for field, line in self._lines.items():
-            if line.text != (text := getattr(choices, field)):  # Setting it would move the cursor.
-                line.text = text
+            show_typed(line, "text", getattr(choices, field))
         select(self._decay, next(text for text, state in _DECAY.items() if state is choices.decay_corrected))
         self._margin.value, self._components.value = choices.margin_mm, choices.components
         self._aligned.checked = choices.same_frame
-        for button in self._buttons:
-            button.enabled = bool(self._logic.heart.segmentation and (curves.sequence or choices.path))
+        enable(self._logic.heart.segmentation and (curves.sequence or choices.path), *self._buttons)
         show_text(self._notes, "\n".join(curves.notes))

@@ -14,7 +14,8 @@ from PETSegLib.mrml.transforms import Node
 from PETSegLib.panels import dialogs
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.progress import progress_dialog
-from PETSegLib.panels.section import Section, plain_label, select, show_text
+from PETSegLib.panels.section import Section
+from PETSegLib.panels.widgets import enable, plain_label, select, show_text
 
 _LABELS = {"auto": "Automatic", "paper": "As published"}
 
@@ -84,8 +85,8 @@ class ExtractionSection(Section):
         self._scan.setCurrentNode(logic.scan)
         select(self._method, logic.method)
         self._by_hand.checked = bool(logic.start.roi)
-        self._by_hand.enabled = self._apply.enabled = bool(logic.scan)
-        self._save.enabled = bool(heart.segmentation)
+        enable(logic.scan, self._by_hand, self._apply)
+        enable(heart.segmentation, self._save)
         if not heart.segmentation:
             show_text(self._result, "Press Apply." if logic.scan else "Choose a transmission scan or a CT.")
             return

@@ -4,11 +4,11 @@ import qt
 
 from PETSegLib.logic.lesion import texts
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
-from PETSegLib.panels.lesion.section import LesionSection, enable
+from PETSegLib.panels.lesion.section import LesionSection
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.picker import Picker
 from PETSegLib.panels.progress import progress_dialog
-from PETSegLib.panels.section import plain_label, show_text
+from PETSegLib.panels.widgets import enable, plain_label, show_text
 
 
 class ContourSection(LesionSection):

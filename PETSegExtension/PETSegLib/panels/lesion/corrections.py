@@ -3,10 +3,11 @@
 from petseg.base.box import Point
 from petseg.lesion.settings import PARAMETERS
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
-from PETSegLib.panels.lesion.section import LesionSection, enable
+from PETSegLib.panels.lesion.section import LesionSection
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.picker import Picker
 from PETSegLib.panels.progress import progress_dialog
+from PETSegLib.panels.widgets import enable
 
 _LOOSENESS = PARAMETERS["looseness"]
 _NUDGE_STEPS = 2

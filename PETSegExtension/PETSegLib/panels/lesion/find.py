@@ -6,11 +6,11 @@ from petseg.lesion.settings import FIND_SUV
 from PETSegLib.logic.lesion import texts
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
 from PETSegLib.logic.lesion.search import Candidates
-from PETSegLib.panels.lesion.section import LesionSection, enable
+from PETSegLib.panels.lesion.section import LesionSection
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.progress import progress_dialog
-from PETSegLib.panels.section import plain_label, show_text
 from PETSegLib.panels.table import Table
+from PETSegLib.panels.widgets import enable, plain_label, show_text
 
 _LEVELS = {"suv": f"SUV {FIND_SUV:g}", "liver": "1.5 × liver mean + 2 SD", "chosen": "A chosen level"}
 

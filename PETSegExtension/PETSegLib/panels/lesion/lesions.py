@@ -2,11 +2,12 @@
 
 from PETSegLib.logic.lesion import texts
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
-from PETSegLib.panels.lesion.section import LesionSection, enable
+from PETSegLib.panels.dialogs import open_segment_editor
+from PETSegLib.panels.lesion.section import LesionSection
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.progress import progress_dialog
-from PETSegLib.panels.section import open_segment_editor, plain_label, show_text
 from PETSegLib.panels.table import Table
+from PETSegLib.panels.widgets import enable, plain_label, show_text
 
 
 class LesionsSection(LesionSection):

@@ -9,9 +9,9 @@ from petseg.base.errors import InputError
 from petseg.lesion.settings import METHODS, PARAMETERS, Parameter, Settings
 from PETSegLib.logic.lesion.display import UNSURE_RANGE, add_maps
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
-from PETSegLib.panels.lesion.section import LesionSection, enable
+from PETSegLib.panels.lesion.section import LesionSection
 from PETSegLib.panels.panel import Panel
-from PETSegLib.panels.section import Widget, plain_label, select
+from PETSegLib.panels.widgets import Widget, enable, plain_label, select, show_typed
 
 
 class MethodSection(LesionSection):
@@ -66,7 +66,7 @@ class MethodSection(LesionSection):
         select(self._method, settings.method)
         self._help.text = METHODS[settings.method].help
         for name, slider in self._sliders.items():
-            slider.value = getattr(settings, name)
+            show_typed(slider, "value", getattr(settings, name))
             self.show_field(slider, name in settings.parameters())
         for key, box in self._extras.items():
             box.checked = self.logic.state.get(key, False)

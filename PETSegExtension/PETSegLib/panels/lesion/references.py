@@ -3,11 +3,11 @@
 from petseg.base.box import Point
 from PETSegLib.logic.lesion import texts
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
-from PETSegLib.panels.lesion.section import LesionSection, enable
+from PETSegLib.panels.lesion.section import LesionSection
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.picker import Picker
-from PETSegLib.panels.section import plain_label, show_text
 from PETSegLib.panels.table import Table
+from PETSegLib.panels.widgets import enable, plain_label, show_text
 
 _WHERE = {
     "liver": "Click in healthy right lobe of the liver, for a 3 cm sphere.",

@@ -9,11 +9,11 @@ from PETSegLib.logic.lesion.response import Comparison
 from PETSegLib.logic.state import Node
 from PETSegLib.panels import dialogs
 from PETSegLib.panels.lesion.scan import VOLUME
-from PETSegLib.panels.lesion.section import LesionSection, enable
+from PETSegLib.panels.lesion.section import LesionSection
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.progress import progress_dialog
-from PETSegLib.panels.section import plain_label, select, show_text
 from PETSegLib.panels.table import Table
+from PETSegLib.panels.widgets import enable, plain_label, select, show_text
 
 _ANSWERS = {"Not answered": None, "No": False, "Yes": True}
 _ALWAYS_OPEN = ("new_lesion", "other_progression")  # A yes to either decides the category, whatever the figures.

@@ -6,9 +6,10 @@ from petseg.base.errors import InputError
 from PETSegLib.logic.lesion import results
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
 from PETSegLib.panels import dialogs
-from PETSegLib.panels.lesion.section import LesionSection, enable
+from PETSegLib.panels.lesion.section import LesionSection
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.progress import progress_dialog
+from PETSegLib.panels.widgets import enable
 
 
 class ResultsSection(LesionSection):

@@ -4,10 +4,10 @@ from petseg.base import units
 from PETSegLib.logic.lesion import texts
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
 from PETSegLib.logic.state import Node
-from PETSegLib.panels.lesion.section import LesionSection, enable
+from PETSegLib.panels.lesion.section import LesionSection
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.progress import progress_dialog
-from PETSegLib.panels.section import plain_label, show_text
+from PETSegLib.panels.widgets import enable, plain_label, show_text
 
 VOLUME = "vtkMRMLScalarVolumeNode"
 

@@ -2,15 +2,10 @@
 
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
 from PETSegLib.panels.panel import Panel
-from PETSegLib.panels.section import Section, Widget
+from PETSegLib.panels.section import Section
 
 
 class LesionSection(Section):
     def __init__(self, panel: Panel, logic: PETLesionSegmentationLogic, title: str, *, collapsed: bool = True) -> None:
         super().__init__(panel, title, collapsed=collapsed)
         self.logic = logic
-
-
-def enable(usable: object, *widgets: Widget) -> None:
-    for widget in widgets:
-        widget.enabled = bool(usable)

@@ -6,10 +6,11 @@ from petseg.lesion.settings import METHODS
 from PETSegLib.logic.lesion import texts
 from PETSegLib.logic.lesion.accepted import scan_key
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
-from PETSegLib.panels.lesion.section import LesionSection, enable
+from PETSegLib.panels.lesion.section import LesionSection
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.progress import progress_dialog
 from PETSegLib.panels.table import Table
+from PETSegLib.panels.widgets import enable
 
 
 class SideBySideSection(LesionSection):
