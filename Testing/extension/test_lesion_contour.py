@@ -278,4 +278,4 @@ def test_a_saved_scene_brings_back_the_lesions_and_the_draft(user, tmp_path):
     before = user.text(), table(user), drawn(user).keys()
     reload_scene(user, tmp_path / "scene.mrb")
     assert (user.text(), table(user), drawn(user).keys()) == before
-    assert len(slicer.util.getNodesByClass("vtkMRMLSegmentationNode")) == 3  # The saved overlays were replaced.
+    assert len(slicer.util.getNodesByClass("vtkMRMLSegmentationNode")) == 3  # The lesions, and two overlays.

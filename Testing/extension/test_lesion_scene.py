@@ -19,7 +19,7 @@ from petseg.files.images import read_image
 from petseg.workflows.findings_folder import save_findings
 from PETSegLib.logic.lesion import module, response
 from PETSegLib.logic.scans import add_scan
-from PETSegLib.mrml import markups, views
+from PETSegLib.mrml import markups, segments, views
 from PETSegLib.mrml.volumes import write_volume
 from scans import dice, spheres
 from standin import application, dialogs
@@ -143,6 +143,35 @@ def test_an_added_scene_leaves_nothing_of_another_scan_in_the_views(user, scene,
     assert len(names) == 4, names
     user.set("PET", first)
     assert column(user, "Name") == ["Kept"]
+
+
+def test_what_the_panel_draws_is_neither_saved_nor_offered_in_lists(user, scene, tmp_path):
+    draw_box(user, RIGHT)
+    user.section("Find lesions").click("Find")
+    assert {"Contour", "Metabolic region", "Candidate"} < set(drawn(user))
+    nodes = slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
+    assert [node.GetName() for node in nodes if not node.GetHideFromEditors()] == ["PET lesions"]
+    assert scene.WriteToMRB(str(tmp_path / "scene.mrb")) and "Contour" in drawn(user)
+    slicer.util.selectModule("Data")
+    assert scene.ReadFromMRB(str(tmp_path / "scene.mrb"), True)
+    for kind in ("Segmentation", "SegmentationDisplay", "SegmentationStorage"):
+        assert len(slicer.util.getNodesByClass(f"vtkMRML{kind}Node")) == 1
+
+
+def test_undo_keeps_a_name_colour_or_deletion_from_elsewhere(user):
+    lesions, before = user.logic.read.lesions, figures(user)
+    choose_method(user, "SUV 4")
+    user.click("Redo")
+    segment = segments.segment_of(lesions.segmentation, lesions.ids[0])
+    segment.SetName("Primary")
+    segment.SetColor(1, 0, 0)
+    user.click("Undo")
+    assert (column(user, "Name"), figures(user)) == (["Primary"], before)
+    assert segments.segment_of(lesions.segmentation, lesions.ids[0]).GetColor() == (1, 0, 0)
+    user.click("Redo")
+    lesions.segmentation.RemoveSegment(lesions.ids[0])
+    user.click("Undo")
+    assert not table(user)
 
 
 def test_a_deleted_scans_lesions_are_not_shown_on_the_next(user, scene):

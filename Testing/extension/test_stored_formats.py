@@ -20,6 +20,7 @@ def test_a_stored_result_and_the_scene_that_it_came_from_open_and_agree(scene, f
     assert scene.ReadFromMRB(str(shutil.copy(folder / "lesions.mrb", tmp_path)), True)
     reopened = open_module(MODULE).logic.read.findings()
 
+    assert not scene.GetFirstNodeByName("Metabolic and reference regions (temporary)")
     assert [lesion.metabolic_rule for lesion in result.lesions] == ["FHMC 0/2"] * 2
     assert (reopened.source, reopened.unit) == (result.source, "SUVbw")
     assert reopened.references["liver"].mean == pytest.approx(result.references["liver"].mean)

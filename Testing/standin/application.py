@@ -168,8 +168,11 @@ def _start_scene(folder):
 
 @vtk.calldata_type(vtk.VTK_OBJECT)
 def _check_added(scene, event, node):
+    """Slicer's subject hierarchy plugin follows every segmentation, and a hidden one has no item there."""
     if node.IsA("vtkMRMLSegmentationNode") and node.GetHideFromEditors():
-        errors.append("A hidden segmentation has no subject hierarchy item, so Slicer logs an error for each segment")
+        kind = slicer.vtkSegmentation
+        for change in (kind.SegmentAdded, kind.SegmentRemoved, kind.SegmentModified, node.DisplayModifiedEvent):
+            node.AddObserver(change, lambda *_, change=change: errors.append(f"A hidden segmentation sent {change}"))
 
 
 def _imitations(*modules):

@@ -34,7 +34,6 @@ from PETSegLib.mrml import dicom, markups, segments, views
 from PETSegLib.mrml.transforms import Node, between
 from PETSegLib.mrml.volumes import grid_of
 
-DESCRIPTION_TAG = "PETSeg.Description"
 FILE_ENDINGS = {"rtstruct": "_rtstruct.dcm", "seg": "_seg.dcm", "nifti": ".nii.gz", "nrrd": ".nrrd", "stl": ".stl"}
 _STATE_ROLE, _NOTHING_YET = "PETSeg.Export", "There is no segment to export yet."
 GetNode = Callable[[], Node | None]
@@ -181,7 +180,7 @@ class ExportLogic:
         if mask is None:
             raise InputError(f"{choice.name} is empty, so it cannot be exported.")
         segment = segments.segment_of(self.segmentation, segment_id)
-        method = segments.tag_of(segment, DESCRIPTION_TAG) or "Drawn by hand in 3D Slicer"
+        method = segments.tag_of(segment, segments.DESCRIPTION_TAG) or "Drawn by hand in 3D Slicer"
         color = tuple(round(255 * part) for part in segment.GetColor())
         return Structure(choice.name, Block.of(mask.voxels, mask.grid), choice.roi_type, method, source, color)
 

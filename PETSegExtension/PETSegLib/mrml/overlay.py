@@ -24,9 +24,10 @@ class Style:
 
 
 class Overlay:
-    """A temporary segmentation, in which only the regions that have changed are written again.
+    """A segmentation that no list offers and no scene saves. Only the regions that have changed are written again.
 
-    It is an ordinary node, because Slicer logs errors for one that is hidden or left out of a saved scene.
+    Slicer logs an error whenever such a node's segments or display change, so those are fixed before it joins the
+    scene, and another set of regions gets another node.
     """
 
     def __init__(self, name: str) -> None:
@@ -37,36 +38,44 @@ class Overlay:
     def show(self, regions: Mapping[str, tuple[Block, Style]], space: Node) -> None:
         """Show these regions, on the grid of the volume `space`, and no others."""
         regions = {key: pair for key, pair in regions.items() if pair[0].voxels.size}
-        if not regions:
-            self.clear()
-            return
-        if not (self._node and self._node.GetScene() and self._node.GetDisplayNode()):
-            self.clear()
-            self._node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", f"{self._name} (temporary)")
-            self._node.SetAttribute(_ATTRIBUTE, self._name)
-            self._node.CreateDefaultDisplayNodes()
-            self._node.GetDisplayNode().SetSliceIntersectionThickness(2)
-        self._remove_all_but(self._node)
-        node, display = self._node, self._node.GetDisplayNode()
-        if node.GetTransformNodeID() != space.GetTransformNodeID():
-            node.SetAndObserveTransformNodeID(space.GetTransformNodeID())
-        for key in self._shown.keys() - regions.keys():
-            node.RemoveSegment(key)
-        for key, (region, style) in regions.items():
-            if key not in self._shown:
-                add_segment(node, style.name, style.color, key)
-                display.SetSegmentOpacity2DFill(key, style.fill)
-                display.SetSegmentOpacity2DOutline(key, style.outline)
-            if self._shown.get(key) is not region:
-                write_segment(node, key, region, node)
+        if not (self._node and self._node.GetScene() and regions.keys() == self._shown.keys()):
+            self._remove_all_but(None)
+            self._node = self._add_node(regions) if regions else None
+        else:
+            self._remove_all_but(self._node)
+            for key, (region, _) in regions.items():
+                if self._shown[key] is not region:
+                    write_segment(self._node, key, region, self._node)
         self._shown = {key: region for key, (region, _) in regions.items()}
+        if self._node:
+            self._node.SetAndObserveTransformNodeID(space.GetTransformNodeID())
 
     def clear(self) -> None:
-        self._remove_all_but(None)
-        self._node, self._shown = None, {}
+        self.show({}, None)
+
+    def _add_node(self, regions: Mapping[str, tuple[Block, Style]]) -> Node:
+        scene, node = slicer.mrmlScene, slicer.vtkMRMLSegmentationNode()
+        node.SetName(self._name)
+        node.SetAttribute(_ATTRIBUTE, self._name)
+        node.HideFromEditorsOn()
+        for key, (region, style) in regions.items():
+            write_segment(node, add_segment(node, style.name, style.color, key), region, node)
+        display = scene.AddNewNodeByClass("vtkMRMLSegmentationDisplayNode")
+        display.SetSliceIntersectionThickness(2)
+        for each in (node, display):
+            each.SaveWithSceneOff()
+        node.SetScene(scene)
+        node.SetAndObserveDisplayNodeID(display.GetID())
+        display.DisableModifiedEventOn()  # A segment's opacity can be set only once its node is in the scene.
+        scene.AddNode(node)
+        for key, (_, style) in regions.items():
+            display.SetSegmentOpacity2DFill(key, style.fill)
+            display.SetSegmentOpacity2DOutline(key, style.outline)
+        node.Modified()
+        return node
 
     def _remove_all_but(self, kept: Node | None) -> None:
-        """Copies come back with a saved scene."""
+        """Some scenes of format 1 hold copies."""
         for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode"):
             if node is not kept and node.GetAttribute(_ATTRIBUTE) == self._name:
                 remove_node(node)

@@ -17,6 +17,8 @@ from petseg.base.volume import Volume
 from PETSegLib.mrml.transforms import RAS_LPS, Node, between
 from PETSegLib.mrml.volumes import grid_of
 
+DESCRIPTION_TAG = "PETSeg.Description"
+"""Says how a segment was made, for export."""
 _LABELMAP = slicer.vtkSegmentationConverter.GetBinaryLabelmapRepresentationName()
 _SURFACE = slicer.vtkSegmentationConverter.GetClosedSurfaceRepresentationName()
 _TIE = "PETSeg.Tie"

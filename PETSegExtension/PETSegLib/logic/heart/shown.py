@@ -15,7 +15,6 @@ from petseg.thorax.heart import Heart
 from petseg.thorax.tissues import Tissue
 from petseg.workflows.export_inputs import describe_method
 from petseg.workflows.heart import save_heart, segment_heart, with_mask
-from PETSegLib.logic.export import DESCRIPTION_TAG
 from PETSegLib.logic.scans import scan_of
 from PETSegLib.logic.state import State
 from PETSegLib.mrml import models, segments
@@ -89,7 +88,7 @@ class ShownHeart:
         node.GetDisplayNode().SetOpacity2DFill(0.15)
         segments.follow_volume(node, scan)
         segments.write_segment(node, _SEGMENT, mask, scan)
-        segments.segment_of(node, _SEGMENT).SetTag(DESCRIPTION_TAG, describe_method(heart.method))
+        segments.segment_of(node, _SEGMENT).SetTag(segments.DESCRIPTION_TAG, describe_method(heart.method))
         surface = models.add_model(f"{name} heart surface", HEART_COLOR)
         models.write_model(surface, heart.surface, scan)
         mu = add_volume(heart.mu, f"{name} segmented attenuation", scan)
@@ -110,7 +109,7 @@ class ShownHeart:
             return
         self._state.set("surface_of", _checksum(mask))
         description = describe_method(self.method, edited=self.is_edited)
-        segments.segment_of(self.segmentation, _SEGMENT).SetTag(DESCRIPTION_TAG, description)
+        segments.segment_of(self.segmentation, _SEGMENT).SetTag(segments.DESCRIPTION_TAG, description)
         if (model := self._state.reference("surface")) and mask.voxels.any():
             models.write_model(model, surface_of(mask), scan)
 

@@ -10,14 +10,13 @@ from petseg.lesion.findings import MAX_LESIONS
 from petseg.lesion.result import Lesion
 from petseg.workflows.figures import method_description
 from PETSegLib.logic.lesion.history import History
-from PETSegLib.logic.lesion.record import from_record, to_record
+from PETSegLib.logic.lesion.record import RECORD_TAG, from_record, to_record
 from PETSegLib.logic.memo import Memo
 from PETSegLib.logic.scans import scan_of
 from PETSegLib.logic.state import State
 from PETSegLib.mrml import segments
 from PETSegLib.mrml.transforms import Node, between
 
-RECORD_TAG, DESCRIPTION_TAG = "PETSeg.Lesion", "PETSeg.Description"
 # Each stands out on grey and on heat colours.
 _COLORS = ((0.0, 0.75, 0.3), (0.9, 0.2, 0.8), (0.0, 0.75, 0.75), (0.6, 0.4, 1.0), (0.55, 0.7, 0.0))
 
@@ -58,7 +57,7 @@ class AcceptedLesions:
 
         def measure() -> Lesion:
             lesion = from_record(record, scan_of(pet), segments.read_segment(node, segment_id, pet), name)
-            segment.SetTag(DESCRIPTION_TAG, method_description(lesion))
+            segment.SetTag(segments.DESCRIPTION_TAG, method_description(lesion))
             return replace(lesion, request=replace(lesion.request, name=name))
 
         voxels_key = segments.labelmap_of(node, segment_id).GetMTime(), segment.GetLabelValue()
@@ -85,7 +84,7 @@ class AcceptedLesions:
         segment = segments.segment_of(node, segment_id)
         segment.SetName(lesion.request.name or segment.GetName())
         segment.SetTag(RECORD_TAG, to_record(lesion))
-        segment.SetTag(DESCRIPTION_TAG, method_description(lesion))
+        segment.SetTag(segments.DESCRIPTION_TAG, method_description(lesion))
         segments.write_segment(node, segment_id, lesion.contour, pet)
 
     def _segmentation_to_write(self) -> Node:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +11,7 @@ import slicer
 from petseg.base.block import Block
 from petseg.base.errors import InputError
 from petseg.base.volume import Volume
+from PETSegLib.logic.lesion.record import RECORD_TAG
 from PETSegLib.mrml import segments
 from PETSegLib.mrml.transforms import Node
 
@@ -49,14 +50,19 @@ class History:
     def undo(self, node: Node) -> None:
         if not self.last_action(node):
             raise InputError("There is nothing to undo.")
-        for segment_id, left in self._steps[-1].after.items():
-            if (now := _snapshot(node, segment_id)) and not (left and _same_mask(now.mask, left.mask)):
+        step = self._steps[-1]
+        present = {segment_id: _snapshot(node, segment_id) for segment_id in step.after}
+        for segment_id, left in step.after.items():
+            if (now := present[segment_id]) and not (left and _same_mask(now.mask, left.mask)):
                 raise InputError(f"{now.metadata.GetName()} has since been edited by hand, and Undo would lose that.")
-        for segment_id, snapshot in self._steps.pop().before.items():
-            if segment_id in segments.segment_ids(node):
+        for segment_id, before in self._steps.pop().before.items():
+            left, now = step.after[segment_id], present[segment_id]
+            if now:
                 node.RemoveSegment(segment_id)
-            if snapshot:
-                _restore(node, segment_id, snapshot)
+            if before and left and now:
+                _restore(node, segment_id, _taken_back(before, left, now))
+            elif before and not left:
+                _restore(node, segment_id, before)
 
 
 def _subject(node: Node) -> tuple:
@@ -72,6 +78,14 @@ def _snapshot(node: Node, segment_id: str) -> _Snapshot | None:
     metadata.DeepCopyMetadata(segments.segment_of(node, segment_id))
     metadata.SetLabelValue(1)
     return _Snapshot(metadata, segments.stored_mask(node, segment_id, node), dict(pairwise(ids)).get(segment_id, ""))
+
+
+def _taken_back(before: _Snapshot, left: _Snapshot, now: _Snapshot) -> _Snapshot:
+    """Return a segment as it was before a step, but with any name, colour or term that it was given since."""
+    now.metadata.SetTag(RECORD_TAG, segments.tag_of(before.metadata, RECORD_TAG))
+    if now.metadata.GetName() == left.metadata.GetName():
+        now.metadata.SetName(before.metadata.GetName())
+    return replace(now, mask=before.mask)
 
 
 def _same_mask(one: Volume | None, other: Volume | None) -> bool:

@@ -18,6 +18,7 @@ from petseg.lesion.settings import METHODS
 from petseg.workflows.lesion import drawn_lesion, restored, with_contour
 from PETSegLib.logic.state import FORMAT_VERSION, refuse_later
 
+RECORD_TAG = "PETSeg.Lesion"
 SUV_CHANGED = Flag("suv_changed", "The scan's SUVs have changed since this threshold was applied: redo the lesion.")
 SCAN_CHANGED = Flag("scan_changed", "The scan's voxels are not those that this contour was found on: redo the lesion.")
 
