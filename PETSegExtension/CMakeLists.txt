@@ -3,6 +3,7 @@ set(PACKAGE_SCRIPTS
   PETSegLib/__init__.py
   PETSegLib/logic/__init__.py
   PETSegLib/logic/clicks.py
+  PETSegLib/logic/copies.py
   PETSegLib/logic/export.py
   PETSegLib/logic/export_preview.py
   PETSegLib/logic/export_settings.py

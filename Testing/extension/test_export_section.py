@@ -14,6 +14,7 @@ from petseg.base.block import Block
 from petseg.base.volume import Volume
 from petseg.files.images import read_image
 from petseg.workflows.export import read_structures
+from PETSegLib.logic.copies import original_of
 from PETSegLib.logic.state import ModuleState
 from PETSegLib.logic.suv import prepare_scan
 from PETSegLib.mrml import segments
@@ -147,7 +148,7 @@ def test_a_later_edit_on_the_pet_is_shown_again_and_loses_no_work(bench):
     assert kept.GetSegmentIdBySegmentName("Lesion 1 (earlier edit, not exported)") and kept.GetNumberOfSegments() == 3
 
 
-@pytest.mark.parametrize("way", ["move the PET", "move the CT", "registration file"])
+@pytest.mark.parametrize("way", ["move the PET", "move its original", "move the CT", "registration file"])
 def test_another_frame_of_reference_needs_a_transform(bench, scene, tmp_path, way):
     user = bench.load(FrameOfReferenceUID="2.25.9")
     user.click("Export")
@@ -158,8 +159,8 @@ def test_another_frame_of_reference_needs_a_transform(bench, scene, tmp_path, wa
     else:
         transform = scene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
         slicer.util.updateTransformMatrixFromArray(transform, matrix if way == "move the CT" else np.linalg.inv(matrix))
-        for node in (bench.ct,) if way == "move the CT" else (bench.pet, bench.segmentation):
-            node.SetAndObserveTransformNodeID(transform.GetID())
+        moved = {"move the CT": bench.ct, "move the PET": bench.pet, "move its original": original_of(bench.pet)}
+        moved[way].SetAndObserveTransformNodeID(transform.GetID())
     assert centre(bench.export()["Lesion 1"]) == pytest.approx((2, 0, 0), abs=0.2)
 
 
@@ -191,6 +192,18 @@ def test_one_scans_registration_is_not_applied_to_the_next(bench, tmp_path):
     assert user.control("Registration file").currentPath == ""
     bench.state.set_reference("pet", first)
     assert user.control("Registration file").currentPath == str(tmp_path / "first.tfm")
+
+
+def test_a_structure_that_a_refusal_kept_from_view_is_shown_before_it_is_written(bench):
+    user = bench.load()
+    user.click("Show on target")
+    for name, mask in (("Lesion 1", ball(PET_GRID, 14)), ("Lesion 2", ~np.ones_like(LESION))):
+        segments.write_segment(bench.segmentation, name, Block.of(mask, PET_GRID), bench.pet)
+    user.click("Export")
+    assert "Lesion 2 is empty" in user.text()
+    user._table().item(1, 0).setCheckState(QtCore.Qt.Unchecked)
+    user.click("Export")
+    assert "Nothing is written yet" in user.text()
 
 
 def test_a_registration_file_that_is_cleared_is_no_longer_used(bench, tmp_path):

@@ -15,12 +15,12 @@ from PETSegLib.logic.scans import image_file_of, scan_of
 from PETSegLib.logic.state import ModuleState
 from PETSegLib.logic.suv import prepare_scan, supply_facts
 from PETSegLib.mrml.transforms import to_world
-from PETSegLib.mrml.volumes import add_volume, set_unit
+from PETSegLib.mrml.volumes import add_volume, set_unit, write_volume
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.suv import SuvSection
 from standin.database import load_series
 from standin.proxy import unwrap
-from standin.user import User
+from standin.user import User, open_module
 
 SUV = np.random.default_rng(0).uniform(0.5, 9, PET_GRID.shape)
 ACTIVITY = SUV * made.bq_per_suv()
@@ -127,6 +127,38 @@ def test_a_hardened_registration_is_kept_and_ends_the_frame_of_reference(scene, 
     assert_suv(pet := prepare_scan(node))
     assert scan_of(pet).grid.origin_lps[0] == pytest.approx(PET_GRID.origin_lps[0] - 30)
     assert scan_of(pet).source.frame_of_reference_uid == ""
+
+
+def shown_shift_mm(pet):
+    return PET_GRID.origin_lps[0] - (to_world(pet) @ (*scan_of(pet).grid.origin_lps, 1))[0]
+
+
+@pytest.mark.parametrize("hardened", ["", "original", "copy", "original copy", "copy original"])
+def test_the_copy_goes_where_its_original_is_moved(scene, load, hardened, tmp_path):
+    user = open_module("PETLesionSegmentation")
+    user.set("PET", raw := load(pet_series(ACTIVITY)))
+    nodes = {"original": raw, "copy": user.logic.pet}
+    raw.SetAndObserveTransformNodeID(shifted(scene, 30).GetID())
+    user.wait()
+    assert shown_shift_mm(user.logic.pet) == pytest.approx(30)
+    for name in hardened.split():
+        nodes[name].HardenTransform()
+    user.wait()
+    assert shown_shift_mm(user.logic.pet) == pytest.approx(30) and prepare_scan(raw) is nodes["copy"]
+    assert_suv(supply_facts(user.logic.pet, {"weight_kg": 140}), 2 * SUV)
+
+    assert scene.WriteToMRB(str(tmp_path / "scene.mrb")) and scene.ReadFromMRB(str(tmp_path / "scene.mrb"), True)
+    scene.GetFirstNodeByName(raw.GetName()).SetAndObserveTransformNodeID(shifted(scene, 5).GetID())
+    user.wait()
+    expected = {"": 5, "copy": 30}.get(hardened, 35)  # A copy that the user has moved alone stays there.
+    assert shown_shift_mm(user.logic.pet) == pytest.approx(expected)
+
+
+def test_a_copy_says_so_when_it_cannot_follow(load):
+    pet = prepare_scan(raw := load(pet_series(ACTIVITY)))
+    write_volume(raw, scan_of(raw).crop((slice(2, 9),) * 3))
+    assert prepare_scan(pet) is pet and shown_shift_mm(pet) == pytest.approx(0)
+    assert [flag.code for flag in scan_of(pet).flags] == ["left_behind"]
 
 
 def test_a_missing_slice_is_named(load):

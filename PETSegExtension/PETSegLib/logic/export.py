@@ -25,6 +25,7 @@ from petseg.workflows.export_placing import (
     refuse_empty,
 )
 from petseg.workflows.loaded_scan import loaded_series
+from PETSegLib.logic.copies import follow_original
 from PETSegLib.logic.export_preview import ExportPreview
 from PETSegLib.logic.export_settings import Choice, ExportSettings
 from PETSegLib.logic.scans import scan_of
@@ -111,6 +112,9 @@ class ExportLogic:
         volume, target, settings = self._get_volume(), self.target, self.settings
         if not (choices and volume and target):
             raise InputError(_NOTHING_YET)
+        for node in (volume, target):
+            follow_original(node)
+        segments.follow_volume(self.segmentation, volume)
         reference = self._reference(target, lambda done, step: progress(done / 2, step))
         preview = ExportPreview(self.state, target, reference.grid if reference else grid_of(target))
         source, structures, margins = scan_of(prepare_scan(volume)).source, [], []
@@ -123,7 +127,7 @@ class ExportLogic:
                 margins.append(_as_edited(preview, f"{segment_id} margin", margin))
         preview.drop_the_rest()
         flags = [flag for each in structures + margins for flag in inside_reference(each, reference)[1]]
-        return Shown(structures + margins, reference, preview.node, preview.kept, preview.changed, flags)
+        return Shown(structures + margins, reference, preview.node, preview.kept, preview.take_changed(), flags)
 
     def display(self, shown: Shown) -> None:
         """Put the target in the slice views, centred on the first structure."""

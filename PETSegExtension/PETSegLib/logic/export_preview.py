@@ -12,7 +12,7 @@ from PETSegLib.logic.state import State
 from PETSegLib.mrml import dicom, segments
 from PETSegLib.mrml.transforms import Node
 
-_ROLE = "preview"
+_ROLE, _UNSEEN = "preview", "PETSeg.Unseen"
 _KEY_TAG, _MADE_FROM_TAG, _AS_MADE_TAG = "PETSeg.ExportKey", "PETSeg.MadeFrom", "PETSeg.AsMade"
 
 
@@ -28,8 +28,8 @@ class ExportPreview:
             self.node.GetDisplayNode().SetSliceIntersectionThickness(2)
             state.set_reference(_ROLE, self.node)
         name = f"Export on {target.GetName()}"
-        self.changed = self.node.GetName() != name
-        """Whether the user has yet to see something."""
+        if self.node.GetName() != name:
+            self.node.SetAttribute(_UNSEEN, "1")
         self.node.SetName(name)
         self.node.SetReferenceImageGeometryParameterFromVolumeNode(target)
         dicom.follow_user_transform(self.node, target)
@@ -44,7 +44,8 @@ class ExportPreview:
             self._retire(segment_id)
             segment_id = ""
         if not segment_id:
-            segment_id, self.changed = segments.add_segment(self.node, structure.name, (0, 0, 0)), True
+            self.node.SetAttribute(_UNSEEN, "1")
+            segment_id = segments.add_segment(self.node, structure.name, (0, 0, 0))
             segments.write_segment(self.node, segment_id, structure.mask, self.node)
             tags = {_KEY_TAG: key, _MADE_FROM_TAG: made_from, _AS_MADE_TAG: self._stored_fingerprint(segment_id)}
             for tag, text in tags.items():
@@ -57,6 +58,12 @@ class ExportPreview:
             return structure.mask, False
         edited = segments.stored_mask(self.node, segment_id, self.node)
         return carry_mask(edited, self._grid) if edited else structure.mask.like(structure.mask.voxels & False), True
+
+    def take_changed(self) -> bool:
+        """Tell whether the user has yet to see something, also from an attempt that was refused or cancelled."""
+        changed = bool(self.node.GetAttribute(_UNSEEN))
+        self.node.RemoveAttribute(_UNSEEN)
+        return changed
 
     def drop_the_rest(self) -> None:
         while self._ids:

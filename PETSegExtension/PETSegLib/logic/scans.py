@@ -37,6 +37,10 @@ def describe_scan(node: Node, volume: Volume, image: ImageFile | None, **more: A
     node.SetAttribute(_ATTRIBUTE, json.dumps(stored | more))
 
 
+def amend_description(node: Node, **fields: Any) -> None:
+    node.SetAttribute(_ATTRIBUTE, json.dumps(description_of(node) | fields))
+
+
 def add_scan(volume: Volume, name: str, image: ImageFile | None = None) -> Node:
     node = add_volume(volume, name)
     describe_scan(node, volume, image)

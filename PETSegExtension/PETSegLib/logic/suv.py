@@ -1,38 +1,34 @@
 """From the volume that a user picks to the one that is measured on. The picked volume's voxels are never changed."""
 
 import os
-import zlib
 from dataclasses import asdict, replace
 from typing import Any
-
-import slicer
 
 from petseg.base import units
 from petseg.base.errors import Flag, InputError
 from petseg.base.progress import Progress, no_progress
 from petseg.base.reading_options import ReadingOptions
 from petseg.base.source import Source
-from petseg.base.volume import Volume
 from petseg.lesion.findings import ImageFile
 from petseg.workflows.loaded_scan import checked_scan, loaded_series
 from petseg.workflows.reading import converted
+from PETSegLib.logic.copies import copy_of, fingerprint, follow_original, original_of, write_copy
 from PETSegLib.logic.scans import describe_scan, description_of, image_file_of
 from PETSegLib.logic.wording import without_options
 from PETSegLib.mrml import dicom
 from PETSegLib.mrml.transforms import Node
-from PETSegLib.mrml.volumes import set_unit, volume_of, write_volume
+from PETSegLib.mrml.volumes import set_unit, volume_of
 
-_COPY, _ORIGINAL = "PETSeg.Converted", "PETSeg.Original"
 _NO_FILES = Flag("no_files", "The volume's DICOM files are not in Slicer's database; import them to get SUV.")
 
 
 def prepare_scan(node: Node, progress: Progress = no_progress) -> Node:
     """Return the node to measure on when a user picks this one: for PET from the DICOM database, a copy in SUV."""
-    stored = description_of(node)
-    if stored.get("is_copy") or not dicom.instance_uids(node):
+    follow_original(copy_of(node) or node)
+    if description_of(node).get("is_copy") or not dicom.instance_uids(node):
         return node
-    known = _copy_of(node) or node
-    if description_of(known).get("made_from") == _fingerprint(node):
+    known = copy_of(node) or node
+    if description_of(known).get("made_from") == fingerprint(node):
         return known
     return _derive(node, None, {}, progress)
 
@@ -49,8 +45,9 @@ def supply_facts(node: Node, facts: dict[str, Any], progress: Progress = no_prog
     """
     if not description_of(node).get("is_copy"):
         return _derive(node, None, facts, progress)
-    original = node.GetNodeReference(_ORIGINAL)
-    if original is None or description_of(node)["made_from"] != _fingerprint(original):
+    follow_original(node)
+    original = original_of(node)
+    if original is None or description_of(node)["made_from"] != fingerprint(original):
         raise InputError(f"The volume that {node.GetName()} was made from is changed or gone; load it again.")
     if dicom.instance_uids(original) and not dicom.series_files(original):
         raise InputError(_NO_FILES.message)
@@ -67,7 +64,8 @@ def _derive(original: Node, copy: Node | None, facts: dict[str, Any], progress: 
         "image": known_image and asdict(known_image),
     }
     loaded = replace(loaded, unit=base["unit"], source=Source(**base["source"]))
-    more = {"facts": facts, "base": base, "made_from": _fingerprint(original)}
+    made_from = fingerprint(original)
+    more = {"facts": facts, "base": base, "made_from": made_from}
     image = base["image"] and ImageFile(base["image"]["path"], base["image"]["reading"] | facts)
     if files := dicom.series_files(original):
         try:
@@ -92,32 +90,6 @@ def _derive(original: Node, copy: Node | None, facts: dict[str, Any], progress: 
         set_unit(original, scan.unit)
         describe_scan(original, scan, image, **more)
         return original
-    copy = _write_copy(original, copy, scan)
-    describe_scan(copy, scan, image, is_copy=True, **more | {"made_from": _fingerprint(original)})
+    copy = write_copy(original, copy, scan)
+    describe_scan(copy, scan, image, is_copy=True, **more | {"made_from": made_from})
     return copy
-
-
-def _write_copy(original: Node, copy: Node | None, scan: Volume) -> Node:
-    if copy is None:
-        copy = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode")
-        write_volume(copy, scan)
-        dicom.follow_user_transform(copy, original)
-        copy.CreateDefaultDisplayNodes()
-        copy.SetAttribute(dicom.INSTANCES_ATTRIBUTE, " ".join(dicom.instance_uids(original)))
-        copy.SetNodeReferenceID(_ORIGINAL, original.GetID())
-        original.SetNodeReferenceID(_COPY, copy.GetID())
-    else:  # It stays where the user has put it.
-        write_volume(copy, replace(scan, grid=volume_of(copy).grid), copy)
-    copy.SetName(f"{original.GetName()} ({'no SUV' if scan.unit == units.UNKNOWN else scan.unit})")
-    return copy
-
-
-def _copy_of(node: Node) -> Node | None:
-    copy = node.GetNodeReference(_COPY)
-    return copy if copy and copy.GetNodeReference(_ORIGINAL) is node else None  # A clone has its original's references.
-
-
-def _fingerprint(node: Node) -> list[float]:
-    """Return what changes when a volume is filtered or moved, or a sequence steps to another frame."""
-    volume = volume_of(node)
-    return [zlib.crc32(volume.voxels.data), *volume.grid.corners_lps().round(1).ravel().tolist()]

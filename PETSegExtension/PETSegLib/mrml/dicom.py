@@ -28,8 +28,11 @@ def is_regularised(node: Node) -> bool:
     return bool(parent and parent.IsA("vtkMRMLGridTransformNode") and "acquisition transform" in parent.GetName())
 
 
+def user_transform(volume: Node) -> Node | None:
+    return (volume.GetParentTransformNode() if is_regularised(volume) else volume).GetParentTransformNode()
+
+
 def follow_user_transform(node: Node, volume: Node) -> None:
     """Put a node that is in the scanner's true coordinates under the transform that the user gave a volume."""
-    node.SetAndObserveTransformNodeID(
-        (volume.GetParentTransformNode() if is_regularised(volume) else volume).GetTransformNodeID()
-    )
+    transform = user_transform(volume)
+    node.SetAndObserveTransformNodeID(transform and transform.GetID())

@@ -14,7 +14,7 @@ from petseg.base.errors import InputError
 from petseg.base.grid import Grid
 from petseg.base.resampling import carry_mask, clipped
 from petseg.base.volume import Volume
-from PETSegLib.mrml.transforms import RAS_LPS, Node, between
+from PETSegLib.mrml.transforms import RAS_LPS, Node, between, harden
 from PETSegLib.mrml.volumes import grid_of
 
 DESCRIPTION_TAG = "PETSeg.Description"
@@ -54,7 +54,7 @@ def follow_volume(node: Node, volume_node: Node) -> None:
         node.SetAttribute(_TIE, json.dumps({"sizes": sizes, "to_volume": to_volume.tolist()}))
         node.SetNodeReferenceID(_TIE, volume_node.GetID())
     elif not Grid(grid.shape, wanted := grid.ijk_to_lps @ tie["to_volume"]).matches(Grid(grid.shape, reference)):
-        node.ApplyTransformMatrix(slicer.util.vtkMatrixFromArray(RAS_LPS @ wanted @ np.linalg.inv(RAS_LPS @ reference)))
+        harden(node, wanted @ np.linalg.inv(reference))
     if node.GetTransformNodeID() != volume_node.GetTransformNodeID():
         node.SetAndObserveTransformNodeID(volume_node.GetTransformNodeID())
 

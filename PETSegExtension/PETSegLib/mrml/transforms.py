@@ -32,3 +32,8 @@ def to_world(node: Node | None) -> np.ndarray:
 def between(source: Node | None, target: Node | None) -> np.ndarray:
     """Return the 4 × 4 matrix from one node's own LPS to another's."""
     return np.linalg.solve(to_world(target), to_world(source))
+
+
+def harden(node: Node, lps_to_lps: np.ndarray) -> None:
+    """Move a node's own coordinates by a 4 × 4 matrix."""
+    node.ApplyTransformMatrix(slicer.util.vtkMatrixFromArray(RAS_LPS @ lps_to_lps @ RAS_LPS))

@@ -15,6 +15,7 @@ from petseg.thorax.heart import Heart
 from petseg.thorax.tissues import Tissue
 from petseg.workflows.export_inputs import describe_method
 from petseg.workflows.heart import save_heart, segment_heart, with_mask
+from PETSegLib.logic.copies import follow_original
 from PETSegLib.logic.scans import scan_of
 from PETSegLib.logic.state import State
 from PETSegLib.mrml import models, segments
@@ -65,6 +66,7 @@ class ShownHeart:
         if self.segmentation is None:
             raise InputError("There is no heart yet; choose a scan and press Apply.")
         scan = self._state.reference("scan")
+        follow_original(scan)
         segments.follow_volume(self.segmentation, scan)
         return segments.read_segment(self.segmentation, _SEGMENT, scan)
 

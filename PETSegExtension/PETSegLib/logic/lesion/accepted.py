@@ -9,6 +9,7 @@ from petseg.base.limits import refuse_past
 from petseg.lesion.findings import MAX_LESIONS
 from petseg.lesion.result import Lesion
 from petseg.workflows.figures import method_description
+from PETSegLib.logic.copies import follow_original
 from PETSegLib.logic.lesion.history import History
 from PETSegLib.logic.lesion.record import RECORD_TAG, from_record, to_record
 from PETSegLib.logic.memo import Memo
@@ -44,6 +45,7 @@ class AcceptedLesions:
     def measured(self) -> dict[str, Lesion]:
         """Return each segment's lesion, by the segment's ID. Only what has changed is measured again."""
         pet, node = self._state.reference("pet"), self.segmentation
+        follow_original(pet)
         self._measured = {segment_id: self._measured.get(segment_id, Memo()) for segment_id in self.ids}
         if node is None:
             return {}

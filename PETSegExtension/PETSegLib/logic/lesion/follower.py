@@ -7,6 +7,7 @@ import vtk
 
 from petseg.base.errors import InputError
 from PETSegLib.logic.clicks import Watch
+from PETSegLib.logic.copies import follow_original, original_of
 from PETSegLib.logic.lesion import display
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
 from PETSegLib.logic.memo import Memo
@@ -46,6 +47,7 @@ class Follower:
             pet = logic.pet
             self._watch_inputs()
             if pet:
+                follow_original(pet)
                 self._hide_the_last_scans_lesions()
                 logic.draft.finish_drawing(pet)
         try:
@@ -73,7 +75,8 @@ class Follower:
         nodes: list[Node] = [logic.draft.box, *logic.draft.corrections]
         if logic.pet:
             segmentation = logic.read.lesions.segmentation
-            nodes += [logic.pet, logic.read.state.node, segmentation, segmentation and segmentation.GetDisplayNode()]
+            nodes += [logic.pet, original_of(logic.pet), logic.read.state.node]
+            nodes += [segmentation, segmentation and segmentation.GetDisplayNode()]
         for index in range(max(self._watched, len(nodes))):
             self._watch(f"lesion {index}", nodes[index] if index < len(nodes) else None, _EVENTS)
         self._watched = len(nodes)

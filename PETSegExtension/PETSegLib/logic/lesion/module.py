@@ -17,6 +17,7 @@ from petseg.lesion.settings import METHODS, PRESETS
 from petseg.workflows.candidates import accept_candidate
 from petseg.workflows.click import request_at
 from petseg.workflows.lesion import segment_lesion, segment_request, side_by_side, split_request
+from PETSegLib.logic.copies import follow_original
 from PETSegLib.logic.lesion.accepted import scan_key
 from PETSegLib.logic.lesion.draft import Draft
 from PETSegLib.logic.lesion.read import Read, move_read, read_node_of
@@ -120,6 +121,7 @@ class PETLesionSegmentationLogic:
         views.aim_segment_editor(self.read.lesions.segmentation, segment_id, self.pet)
 
     def request(self) -> LesionRequest | None:
+        follow_original(self.pet)
         return self.draft.request(self.pet) if self.pet else None
 
     def needed_request(self) -> LesionRequest:
