@@ -9,6 +9,7 @@ set(PACKAGE_SCRIPTS
   PETSegLib/logic/export_settings.py
   PETSegLib/logic/heart/__init__.py
   PETSegLib/logic/heart/curves.py
+  PETSegLib/logic/heart/follower.py
   PETSegLib/logic/heart/module.py
   PETSegLib/logic/heart/shown.py
   PETSegLib/logic/heart/start.py
@@ -110,9 +111,9 @@ set(PACKAGE_SCRIPTS
   petseg/cli/reading_options.py
   petseg/dicom/__init__.py
   petseg/dicom/decay.py
+  petseg/dicom/decoding.py
   petseg/dicom/filling.py
   petseg/dicom/folder.py
-  petseg/dicom/headers.py
   petseg/dicom/injection.py
   petseg/dicom/outlines.py
   petseg/dicom/pixels.py
@@ -126,6 +127,7 @@ set(PACKAGE_SCRIPTS
   petseg/dicom/series.py
   petseg/dicom/source.py
   petseg/dicom/stack.py
+  petseg/dicom/stored_units.py
   petseg/dicom/suv.py
   petseg/dicom/tags.py
   petseg/dicom/writing.py

@@ -1,4 +1,6 @@
+import gc
 import json
+import os
 
 import highdicom as hd
 import numpy as np
@@ -8,6 +10,7 @@ import SimpleITK as sitk
 from hypothesis import given
 from hypothesis import strategies as st
 from pydicom import uid
+from pydicom.encaps import encapsulate, generate_frames
 from pydicom.fileset import FileSet
 from scipy.spatial.transform import Rotation
 
@@ -114,17 +117,56 @@ def test_transfer_syntaxes(tmp_path, syntax):
     assert np.array_equal(read_volume(save(slices, tmp_path, syntax)).voxels, hu)
 
 
+def compressed_by_gdcm(slices, compressor, scratch):
+    """Each frame is in several fragments and has no offset table, as archives often write it."""
+    writer = sitk.ImageFileWriter()
+    writer.SetCompressor(compressor)
+    for dataset in slices:
+        stored = np.frombuffer(dataset.PixelData, np.int16).reshape(dataset.Rows, dataset.Columns)
+        writer.Execute(sitk.GetImageFromArray(stored), str(scratch / "one.dcm"), True, -1)
+        encoded = pydicom.dcmread(scratch / "one.dcm")
+        encoded.PixelData = encapsulate(list(generate_frames(encoded.PixelData, number_of_frames=1)), 2, False)
+        dataset.add(encoded["PixelData"])
+    return save(slices, scratch / "scan", encoded.file_meta.TransferSyntaxUID)
+
+
 def test_lossless_jpeg_which_pydicom_cannot_decode(tmp_path):
     slices = pet_series(ACTIVITY, PhotometricInterpretation="MONOCHROME1")
+    assert_is_the_scan(read_volume(compressed_by_gdcm(slices, "JPEG", tmp_path)))
+    assert slices[0].file_meta.TransferSyntaxUID == uid.JPEGLosslessSV1
+
+
+@pytest.mark.parametrize("is_signed", [0, 1])
+def test_signed_jpeg_2000_whatever_the_header_says(tmp_path, monkeypatch, is_signed):
+    monkeypatch.setattr(sitk.ProcessObject, "GetGlobalDefaultNumberOfThreads", lambda: 2)
+    environment, slices = dict(os.environ), pet_series(ACTIVITY, PixelRepresentation=is_signed)
+    assert_is_the_scan(read_volume(compressed_by_gdcm(slices, "JPEG2000", tmp_path)))
+    assert dict(os.environ) == environment
+
+
+@pytest.mark.parametrize("size", [16, 256])
+@pytest.mark.parametrize("compressor", ["", "JPEG2000"])
+def test_an_end_slice_cut_short_in_its_pixels_is_refused(tmp_path, size, compressor):
+    grid = Grid.axial((3, size, size), 2)
+    slices = ct_series(grid, np.random.default_rng(0).integers(-1000, 2000, grid.shape))
+    folder = compressed_by_gdcm(slices, compressor, tmp_path) if compressor else save(slices, tmp_path)
+    path = path_of(slices[0], folder)
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(InputError, match="cut short"):
+        read_volume(folder)
+
+
+def test_a_small_deflated_file_of_many_pixels(tmp_path):
+    slices = ct_series(Grid.axial((3, 200, 200), 2))
+    assert read_volume(save(slices, tmp_path, uid.DeflatedExplicitVRLittleEndian)).voxels.max() == 40
+
+
+def test_frames_without_positions_are_not_dropped(tmp_path):
+    slices = pet_series(ACTIVITY, NumberOfFrames=2)
     for dataset in slices:
-        writer = sitk.ImageFileWriter()
-        writer.SetCompressor("JPEG")
-        stored = np.frombuffer(dataset.PixelData, np.int16).reshape(16, 16)
-        writer.Execute(sitk.GetImageFromArray(stored), str(tmp_path / "one.dcm"), True, -1)
-        encoded = pydicom.dcmread(tmp_path / "one.dcm")
-        assert encoded.file_meta.TransferSyntaxUID == uid.JPEGLosslessSV1
-        dataset.add(encoded["PixelData"])
-    assert_is_the_scan(read_volume(save(slices, tmp_path / "pet", uid.JPEGLosslessSV1)))
+        dataset.PixelData *= 2
+    with pytest.raises(InputError, match="holds 2 frames, but gives the position of 1"):
+        read_volume(save(slices, tmp_path))
 
 
 @given(st.sampled_from(list(Rotation.create_group("O"))), st.floats(0, 0.3), st.booleans())
@@ -310,6 +352,7 @@ def test_reading_can_be_cancelled(tmp_path):
 
     with pytest.raises(Cancelled):
         read_volume(save(pet_series(ACTIVITY), tmp_path), progress=cancel_late)
+    assert gc.isenabled()
 
 
 def test_convert_writes_all_frames_or_one_and_replaces_nothing_unasked(tmp_path, petseg_cli):

@@ -1,10 +1,12 @@
 """Finding and parsing the DICOM files that a path stands for."""
 
+import gc
 import logging
 import os
 import warnings
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 
 import pydicom
@@ -15,25 +17,31 @@ from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
 from petseg.base.errors import InputError
 from petseg.base.limits import refuse_past
 from petseg.base.progress import Progress, no_progress, tracked
-from petseg.dicom.headers import PREAMBLE_BYTES, UNDEFINED_LENGTH, parse_header
 from petseg.dicom.tags import Tags
 
 MAX_FILES = 200_000  # A total-body dynamic scan has about 60,000.
 _DEFER_BYTES = 2**16  # Larger pixel data stays on disk until its series is chosen.
-_CONTOUR_DATA = 0x30060050
+_CONTOUR_DATA, _UNDEFINED_LENGTH = 0x30060050, 0xFFFFFFFF
 _BARE_STARTS = (b"\x02\x00", b"\x08\x00")  # A file without a preamble opens with one of these groups.
 
 
 @contextmanager
 def quiet_pydicom() -> Iterator[None]:
-    """Silence warnings about non-conforming values: most exports have some, and the warnings quote patient data."""
+    """Silence warnings about non-conforming values: most exports have some, and the warnings quote patient data.
+
+    The cycle collector rests as well. Headers are many small objects in no cycle, and searching them again and again
+    takes a third of the time of reading.
+    """
     logger = logging.getLogger("pydicom")
-    propagated, logger.propagate = logger.propagate, False
+    propagated, logger.propagate, was_collecting = logger.propagate, False, gc.isenabled()
+    gc.disable()
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     finally:
         logger.propagate = propagated
+        if was_collecting:
+            gc.enable()
 
 
 def files_under(folder: Path) -> list[Path]:
@@ -56,18 +64,20 @@ def parse_file(path: Path, defer_bytes: int | None = _DEFER_BYTES) -> FileDatase
         if not path.is_file():
             return None
         with path.open("rb") as stream:
-            start = stream.read(defer_bytes or PREAMBLE_BYTES)
+            start = stream.read(_DEFER_BYTES)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    has_preamble = start[PREAMBLE_BYTES - 4 : PREAMBLE_BYTES] == b"DICM"
-    if has_preamble and (quick := parse_header(path, start)) is not None:
-        return quick
+    has_preamble = start[128:132] == b"DICM"
     if not has_preamble and not start.startswith(_BARE_STARTS):
         return None
     try:
-        dataset = pydicom.dcmread(path, defer_size=defer_bytes, force=True)
+        # pydicom asks for its position at every element, which on disk is a system call.
+        with BytesIO(start) as small_file:
+            source = small_file if len(start) < _DEFER_BYTES else path
+            dataset = pydicom.dcmread(source, defer_size=defer_bytes, force=True)
     except Exception:  # pydicom raises many kinds for damaged bytes.
         return FileDataset(path, Dataset()) if has_preamble else None
+    dataset.filename = str(path)
     if "TransferSyntaxUID" not in dataset.file_meta:
         is_implicit = dataset.original_encoding[0]
         dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian if is_implicit else ExplicitVRLittleEndian
@@ -97,7 +107,7 @@ def read_object(path: Path, sop_classes: Collection[str], kind: str) -> FileData
 def _parse_all(dataset: Dataset) -> None:
     """Parse what pydicom has put off, which is where damage shows. Contours stay bytes, as a number each is slow."""
     for raw in list(dataset.values()):
-        if isinstance(raw, RawDataElement) and raw.length != UNDEFINED_LENGTH and len(raw.value or b"") < raw.length:
+        if isinstance(raw, RawDataElement) and len(raw.value or b"") < raw.length < _UNDEFINED_LENGTH:
             raise EOFError
         if raw.tag == _CONTOUR_DATA:
             dataset.add_new(raw.tag, "OB", raw.value)

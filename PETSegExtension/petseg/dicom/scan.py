@@ -11,11 +11,12 @@ from petseg.base.reading_options import ReadingOptions
 from petseg.base.source import Source
 from petseg.base.volume import Frames, Volume
 from petseg.dicom.decay import decay_correction
-from petseg.dicom.pixels import read_pixels, stored_unit
+from petseg.dicom.pixels import read_pixels
 from petseg.dicom.plane import acquisition_start, duration_s
 from petseg.dicom.series import is_emission
 from petseg.dicom.source import header_source, uptake_time_min, with_user_facts
 from petseg.dicom.stack import Stack
+from petseg.dicom.stored_units import stored_unit
 from petseg.dicom.suv import NORMALISED, Scaling, implausible_suv, pet_scaling
 
 

@@ -14,10 +14,10 @@ import petseg
 from petseg.base.errors import InputError
 from petseg.base.limits import MAX_IMAGE_VOXELS, refuse_past
 from petseg.base.structure import Structure, cut_text
+from petseg.dicom.decoding import decode_file
 from petseg.dicom.filling import filled
 from petseg.dicom.folder import read_object
 from petseg.dicom.outlines import trace
-from petseg.dicom.pixels import decode_file
 from petseg.dicom.plane import Plane, planes_of
 from petseg.dicom.reference import Reference
 from petseg.dicom.tags import Tags

@@ -12,9 +12,9 @@ from petseg.base.source import Source
 from petseg.base.volume import Volume
 from petseg.dicom.decay import decay_at
 from petseg.dicom.injection import NoSuv, lacking
-from petseg.dicom.pixels import COUNTS, SUL_JAMES_120, SUV_BSA, SUV_IBW, suv_unit
 from petseg.dicom.plane import is_attenuation_corrected
 from petseg.dicom.source import with_user_facts
+from petseg.dicom.stored_units import COUNTS, SUL_JAMES_120, SUV_BSA, SUV_IBW, suv_unit
 from petseg.dicom.tags import Tags, parse_numbers, tag_name
 
 _FORMULA_OF_UNIT = body.FORMULA_OF_UNIT | {SUL_JAMES_120: body.JAMES_120, SUV_IBW: body.IDEAL}

@@ -6,9 +6,11 @@ import math
 import re
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
+from functools import cache
 
 from pydicom import Dataset
 from pydicom.datadict import dictionary_VR, keyword_dict
+from pydicom.dataelem import RawDataElement
 from pydicom.multival import MultiValue
 from pydicom.sequence import Sequence
 from pydicom.tag import BaseTag
@@ -27,12 +29,11 @@ class Tags:
 
     def text(self, keyword: str) -> str:
         """Return a value as text, with a backslash between several."""
-        tag = BaseTag(keyword_dict[keyword])
+        tag, vr = _entry(keyword)
         for layer in self.layers:
             if (element := layer.get_item(tag, keep_deferred=True)) is not None:
-                # Skipping pydicom's conversion and validation halves the time to read a series.
-                raw = isinstance(element.value, bytes) and dictionary_VR(tag) in _ASCII_VRS
-                if text := _as_text(element.value if raw else _value(layer, tag)):
+                plain = _plain_value(element, vr) if isinstance(element, RawDataElement) else None
+                if text := _as_text(_value(layer, tag) if plain is None else plain):
                     return text
         return ""
 
@@ -123,6 +124,18 @@ def iso_date(date_text: str) -> str:
 def tag_name(keyword: str) -> str:
     """Return a tag as messages name it, such as "PatientWeight (0010,1030)"."""
     return f"{keyword} {BaseTag(keyword_dict[keyword])}"
+
+
+@cache
+def _entry(keyword: str) -> tuple[BaseTag, str]:
+    return BaseTag(keyword_dict[keyword]), dictionary_VR(keyword)
+
+
+def _plain_value(raw: RawDataElement, vr: str) -> bytes | int | None:
+    """Return a value that needs none of pydicom's conversion and validation, which would double the time of reading."""
+    if vr == "US" and raw.value and raw.length == 2:
+        return int.from_bytes(raw.value, "little" if raw.is_little_endian else "big")
+    return raw.value if vr in _ASCII_VRS else None
 
 
 def _zone_offset(zone: str) -> timedelta:

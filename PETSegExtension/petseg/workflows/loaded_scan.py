@@ -14,10 +14,11 @@ from petseg.base.progress import Progress, no_progress
 from petseg.base.reading_options import ReadingOptions
 from petseg.base.volume import Volume
 from petseg.dicom.folder import parse_files, quiet_pydicom
-from petseg.dicom.pixels import read_pixels, stored_unit, unit_of_ucum
+from petseg.dicom.pixels import read_pixels
 from petseg.dicom.scan import read_scan, scan_scaling, scan_source, stated_unit
 from petseg.dicom.series import group_series, is_emission, select_series
 from petseg.dicom.stack import Stack, stack_series
+from petseg.dicom.stored_units import stored_unit, unit_of_ucum
 from petseg.dicom.suv import NORMALISED
 
 _CHANGED = Flag("changed", "The voxels are no longer those of the DICOM files, so state their unit to get SUV.")
