@@ -12,6 +12,7 @@ import slicer
 import slicer.util
 
 import made_dicom as made
+from extension.heart_steps import MODULE, SCAN, add_sequence
 from petseg import Box, read_structures, read_volume
 from petseg.base.box import flip_ras_lps
 from petseg.files.frame_times import write_sidecar
@@ -19,13 +20,13 @@ from petseg.files.images import write_image
 from PETSegLib.logic.heart.curves import Curves
 from PETSegLib.logic.scans import add_scan
 from PETSegLib.mrml import markups, segments
-from PETSegLib.mrml.volumes import write_volume
 from scans import dice
+from standin import dialogs
 from standin.database import load_series
 from standin.user import open_module
 from thoraxes import coarse, curve_errors, dynamic_series, phantom, study
 
-MODULE, SCAN, BY_HAND = "PETHeartExtraction", "Transmission or CT", "Place the starting ellipsoid by hand"
+BY_HAND = "Place the starting ellipsoid by hand"
 
 
 def applied(image=None):
@@ -56,21 +57,6 @@ def shifted(*lps):
     matrix[:3, 3] = flip_ras_lps(lps)
     slicer.util.updateTransformMatrixFromArray(node, matrix)
     return node.GetID()
-
-
-def add_sequence(volumes, instance_uids=None):
-    """Build a sequence as Slicer's importers do: numbered frames, and a browser with a proxy volume."""
-    sequence = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSequenceNode", "Water")
-    for index, volume in enumerate(volumes):
-        frame = slicer.vtkMRMLScalarVolumeNode()
-        write_volume(frame, volume)
-        if instance_uids:
-            frame.SetAttribute("DICOM.instanceUIDs", " ".join(instance_uids[index]))
-        sequence.SetDataNodeAtValue(frame, str(index))
-    browser = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSequenceBrowserNode")
-    browser.SetAndObserveMasterSequenceNodeID(sequence.GetID())
-    slicer.modules.sequences.logic().UpdateProxyNodesFromSequences(browser)
-    return sequence, browser.GetProxyNode(sequence)
 
 
 def check_plot(user):
@@ -164,6 +150,63 @@ def test_the_state_survives_saving_closing_and_deleting(scene, tmp_path):
     assert "Press Apply" in user.text()
     scene.RemoveNode(user.logic.scan)
     assert "Choose a transmission scan" in user.text()
+
+
+def test_every_result_stays_on_a_scan_whose_transform_is_hardened(tmp_path):
+    user = applied()
+    user.set(BY_HAND, True)
+    user.click("Apply")
+    nodes = [slicer.util.getNode(f"Chest {kind}") for kind in ("heart", "heart surface", "tissues", "segmented atten*")]
+    before, start = np.array([middle_lps(node) for node in nodes]), user.logic.heart.start.center
+    user.logic.scan.SetAndObserveTransformNodeID(shifted(0, 0, 500))
+    user.logic.scan.HardenTransform()
+    assert "edited" not in user.text() and "press Apply again" not in user.text()
+    np.testing.assert_allclose([middle_lps(node) for node in nodes] - before, [(0, 0, 500)] * 4, atol=3)
+    user.click("Save result…", tmp_path)
+    saved = json.loads((tmp_path / "result.json").read_text())
+    np.testing.assert_allclose(np.subtract(saved["start"]["center"], start), (0, 0, 500), atol=0.01)
+
+
+def test_a_heart_is_flagged_and_not_saved_once_its_scan_is_changed(tmp_path):
+    user = applied()
+    slicer.util.updateVolumeFromArray(user.logic.scan, np.roll(phantom().image.voxels, 5, axis=2))
+    user.click("Save result…", tmp_path)
+    assert "not those that this heart was found on" in user.text() and not any(tmp_path.iterdir())
+    user.click("Apply")
+    assert "not those" not in user.text()
+
+
+def test_curves_say_when_they_are_outdated_and_a_hardened_frame_is_refused(scene, tmp_path):
+    user, frames = applied(), study().frames
+    sequence, proxy = add_sequence(map(frames.frame, range(24)))
+    user.section("Dynamic scan").set("Sequence", sequence)
+    user.set("Frame durations", "14x5, 3x10, 3x20, 4x30")
+    for change in (
+        lambda: user.set("Mask margin", 5),
+        lambda: paint(user, np.roll(heart_of(user), 1, axis=2)),
+        lambda: proxy.SetAndObserveTransformNodeID(shifted(3, 0, 0)),
+    ):
+        user.click("Separate")
+        assert "press Separate again" not in user.text()
+        change()
+        assert "press Separate again" in user.text()
+    user.click("Separate")
+    assert scene.WriteToMRB(str(tmp_path / "scene.mrb")) and scene.ReadFromMRB(str(tmp_path / "scene.mrb"), True)
+    assert "press Separate again" not in user.text()
+    check_plot(user)
+    user.logic.curves.proxy.HardenTransform()
+    user.click("Separate")
+    assert "without hardening it" in user.text()
+
+
+def test_cancelling_keeps_the_last_heart_and_writes_nothing(tmp_path):
+    user = applied()
+    before = heart_of(user)
+    user.set("Method", "As published")
+    user.click("Apply", dialogs.CANCEL)
+    assert "Cancelled." in user.text() and np.array_equal(heart_of(user), before)
+    user.click("Save result…", tmp_path, dialogs.CANCEL)
+    assert "Cancelled." in user.text() and not any(tmp_path.iterdir())
 
 
 def test_another_scan_starts_afresh_and_one_without_lungs_is_refused():

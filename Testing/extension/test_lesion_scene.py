@@ -253,6 +253,13 @@ def test_assessing_response_again_shows_progress_and_can_be_cancelled(user):
     assert "assessable" in user.section("Response").text()
 
 
+def test_a_cancelled_preset_keeps_the_box_the_method_and_the_lesions(user):
+    draw_box(user, RIGHT)
+    before = user.logic.request(), figures(user)
+    user.section("Find lesions").click("Lymphoma preset", dialogs.CANCEL)
+    assert (user.logic.request(), figures(user)) == before
+
+
 def test_a_transform_that_is_taken_as_the_registration_is_named(user):
     baseline, section = user.logic.pet, user.section("Response")
     user.set("PET", add_scan(SCAN, "Follow-up"))

@@ -1,10 +1,14 @@
+import threading
+import time
 from types import SimpleNamespace
 
 import pytest
 import qt
 
 from petseg.base.errors import InputError
+from petseg.base.progress import Cancelled
 from PETSegLib.logic.state import ModuleState
+from PETSegLib.logic.waiting import cancellable
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.progress import progress_dialog
 from PETSegLib.panels.section import Section
@@ -56,6 +60,30 @@ def test_a_section_says_how_each_action_ended(scene, example):
     assert "Done." in user.text() and "Halfway" in dialogs.shown
     user.control("Break").click()
     assert "ZeroDivisionError" in application.errors.pop() and "failed unexpectedly" in user.text()
+
+
+@pytest.mark.parametrize("writes", [False, True])
+def test_work_is_cancelled_in_the_middle_of_a_step_and_one_that_writes_is_waited_for(writes):
+    pressed, ended = threading.Event(), threading.Event()
+
+    def work(report):
+        try:
+            report(0.5, "A long step")
+            assert pressed.wait(10)
+            for _ in range(1000):
+                time.sleep(0.01)
+                report(0.9, "The next step")
+        finally:
+            ended.set()
+
+    def press_cancel(_fraction, step):
+        if step == "A long step":
+            pressed.set()
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        cancellable(work, press_cancel, "Starting", writes=writes)
+    assert ended.wait(0 if writes else 5)
 
 
 def test_deleting_the_input_does_not_choose_its_neighbour(scene, example):

@@ -172,7 +172,12 @@ def _check_added(scene, event, node):
     if node.IsA("vtkMRMLSegmentationNode") and node.GetHideFromEditors():
         kind = slicer.vtkSegmentation
         for change in (kind.SegmentAdded, kind.SegmentRemoved, kind.SegmentModified, node.DisplayModifiedEvent):
-            node.AddObserver(change, lambda *_, change=change: errors.append(f"A hidden segmentation sent {change}"))
+            node.AddObserver(change, _check_hidden)
+
+
+def _check_hidden(node, event):
+    if node.GetDisplayNode():  # Or else a test has deleted that.
+        errors.append("Slicer logs an error when a hidden segmentation's segments or display change")
 
 
 def _imitations(*modules):

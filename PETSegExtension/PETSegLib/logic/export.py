@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ from PETSegLib.logic.export_settings import Choice, ExportSettings
 from PETSegLib.logic.scans import scan_of
 from PETSegLib.logic.state import State
 from PETSegLib.logic.suv import prepare_scan
+from PETSegLib.logic.waiting import cancellable
 from PETSegLib.mrml import dicom, markups, segments, views
 from PETSegLib.mrml.transforms import Node, between
 from PETSegLib.mrml.volumes import grid_of
@@ -163,7 +165,8 @@ class ExportLogic:
         }
         if settings.append_to and "rtstruct" in files:
             files["append_to"] = Path(settings.append_to)
-        return export_structures(shown.structures, shown.reference, overwrite=overwrite, progress=progress, **files)
+        export = partial(export_structures, shown.structures, shown.reference, overwrite=overwrite, **files)
+        return cancellable(lambda report: export(progress=report), progress, "Writing", writes=True)
 
     def _reference(self, target: Node, progress: Progress) -> Reference | None:
         if not (files := dicom.series_files(target)):

@@ -1,23 +1,39 @@
-"""Waiting for work that cannot report on itself."""
+"""Staying responsive through work whose steps are long."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
-from petseg.base.progress import Progress, no_progress
+from petseg.base.progress import Cancelled, Progress, no_progress
 
 Result = TypeVar("Result")
 _POLL_S = 0.05
 
 
-def cancellable(work: Callable[[], Result], progress: Progress, step: str) -> Result:
-    """Run work in a thread while `progress` is polled. If cancelled it is abandoned, so it must only compute."""
+def cancellable(work: Callable[[Progress], Result], progress: Progress, step: str, *, writes: bool = False) -> Result:
+    """Run work, which must not touch the scene, in a thread while its latest report is passed on again and again.
+
+    Cancelled work stops at its next report. Only work that `writes` is waited for, so that its outcome is known.
+    """
     if progress is no_progress:
-        return work()
+        return work(progress)
+    latest, cancelled = (0.0, step), False
+
+    def report(fraction: float, step: str) -> None:
+        nonlocal latest
+        if cancelled:
+            raise Cancelled
+        latest = fraction, step
+
+    progress(*latest)
     pool = ThreadPoolExecutor(1)
-    future = pool.submit(work)
+    future = pool.submit(work, report)
     pool.shutdown(wait=False)
-    progress(0, step)
-    while not wait([future], _POLL_S).done:
-        progress(0, step)
+    try:
+        while not wait([future], _POLL_S).done:
+            progress(*latest)
+    except Cancelled:
+        cancelled = True
+        if not writes:
+            raise
     return future.result()

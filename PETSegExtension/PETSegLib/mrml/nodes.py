@@ -1,8 +1,24 @@
-"""Removing nodes whole."""
+"""Watching nodes, and removing them whole."""
 
 import slicer
+import vtk
 
 from PETSegLib.mrml.transforms import Node
+
+CHANGES = (
+    vtk.vtkCommand.ModifiedEvent,
+    slicer.vtkMRMLTransformableNode.TransformModifiedEvent,
+    slicer.vtkMRMLVolumeNode.ImageDataModifiedEvent,
+    slicer.vtkMRMLMarkupsNode.PointModifiedEvent,
+    slicer.vtkMRMLMarkupsNode.PointRemovedEvent,
+    slicer.vtkMRMLMarkupsNode.PointPositionDefinedEvent,
+    slicer.vtkSegmentation.SourceRepresentationModified,
+    slicer.vtkSegmentation.SegmentAdded,
+    slicer.vtkSegmentation.SegmentRemoved,
+    slicer.vtkSegmentation.SegmentModified,
+    slicer.vtkSegmentation.SegmentsOrderModified,
+)
+"""The events of a volume, markup or segmentation after which a figure may differ."""
 
 
 def remove_node(node: Node | None) -> None:

@@ -38,14 +38,19 @@ class Overlay:
     def show(self, regions: Mapping[str, tuple[Block, Style]], space: Node) -> None:
         """Show these regions, on the grid of the volume `space`, and no others."""
         regions = {key: pair for key, pair in regions.items() if pair[0].voxels.size}
-        if not (self._node and self._node.GetScene() and regions.keys() == self._shown.keys()):
-            self._remove_all_but(None)
-            self._node = self._add_node(regions) if regions else None
-        else:
+        if (
+            self._node
+            and self._node.GetScene()
+            and self._node.GetDisplayNode()
+            and regions.keys() == self._shown.keys()
+        ):
             self._remove_all_but(self._node)
             for key, (region, _) in regions.items():
                 if self._shown[key] is not region:
                     write_segment(self._node, key, region, self._node)
+        else:
+            self._remove_all_but(None)
+            self._node = self._add_node(regions) if regions else None
         self._shown = {key: region for key, (region, _) in regions.items()}
         if self._node:
             self._node.SetAndObserveTransformNodeID(space.GetTransformNodeID())

@@ -5,7 +5,7 @@ import slicer.util
 
 from petseg.base import units
 from PETSegLib.mrml.transforms import Node
-from PETSegLib.mrml.volumes import unit_of
+from PETSegLib.mrml.volumes import set_window, unit_of
 
 _TOP_SUV = 8.0  # Liver is then a light grey, and most tumours stay below black.
 _SOFT_TISSUE_HU = (-160, 240)
@@ -19,11 +19,11 @@ def show_pet(pet: Node, ct: Node | None, *, fit: bool) -> None:
         "vtkMRMLPETProceduralColorNodePET-Heat" if ct else "vtkMRMLColorTableNodeInvertedGrey"
     )
     if unit_of(pet) in units.STANDARDISED:
-        _set_window(pet, (0, _TOP_SUV))
+        set_window(pet, (0, _TOP_SUV))
     if ct:
         ct.CreateDefaultDisplayNodes()
         if ct.GetImageData() and ct.GetImageData().GetScalarRange()[0] < -900:  # Only a CT has air below zero.
-            _set_window(ct, _SOFT_TISSUE_HU)
+            set_window(ct, _SOFT_TISSUE_HU)
     slicer.util.setSliceViewerLayers(ct or pet, pet if ct else None, foregroundOpacity=0.5, fit=fit)
 
 
@@ -34,13 +34,6 @@ def is_shown(volume: Node) -> bool:
         or (layers.GetForegroundVolumeID() == volume.GetID() and layers.GetForegroundOpacity() > 0)
         for layers in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
     )
-
-
-def _set_window(node: Node, limits: tuple[float, float]) -> None:
-    """Leave alone a window that the user has set."""
-    if node.GetDisplayNode().GetAutoWindowLevel():
-        node.GetDisplayNode().AutoWindowLevelOff()
-        node.GetDisplayNode().SetWindowLevelMinMax(*limits)
 
 
 def aim_segment_editor(segmentation: Node, segment_id: str, volume: Node) -> None:

@@ -59,8 +59,18 @@ def write_volume(node: Node, volume: Volume, space: Node | None = None) -> None:
         slicer.util.updateVolumeFromArray(node, voxels.view(np.uint8) if voxels.dtype == bool else voxels)
 
 
-def add_volume(volume: Volume, name: str, space: Node | None = None) -> Node:
+def set_window(node: Node, limits: tuple[float, float]) -> None:
+    """Leave alone a window that the user has set."""
+    if node.GetDisplayNode().GetAutoWindowLevel():
+        node.GetDisplayNode().AutoWindowLevelOff()
+        node.GetDisplayNode().SetWindowLevelMinMax(*limits)
+
+
+def add_volume(volume: Volume, name: str, space: Node | None = None, window: tuple[float, float] | None = None) -> Node:
+    """Add a node. Giving the `window` of values to show saves Slicer a histogram of every voxel."""
     node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", name)
-    write_volume(node, volume, space)
     node.CreateDefaultDisplayNodes()
+    if window:
+        set_window(node, window)
+    write_volume(node, volume, space)
     return node

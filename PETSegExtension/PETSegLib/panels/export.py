@@ -1,11 +1,11 @@
 """The Export section of both modules."""
 
 import qt
-import slicer
 
 from petseg.base.export_files import MARGIN_TYPES
 from petseg.base.margin import MAX_MARGIN_MM
 from PETSegLib.logic.export import ExportLogic, GetNode, Shown
+from PETSegLib.mrml.nodes import CHANGES
 from PETSegLib.panels.dialogs import open_segment_editor
 from PETSegLib.panels.export_table import ExportTable
 from PETSegLib.panels.panel import Panel
@@ -99,10 +99,8 @@ class ExportSection(Section):
         super().update()
 
     def refresh(self) -> None:
-        settings, kind = self.logic.settings, slicer.vtkSegmentation
-        self.panel.watch(
-            "export", self.logic.segmentation, (kind.SegmentAdded, kind.SegmentRemoved, kind.SegmentModified)
-        )
+        settings = self.logic.settings
+        self.panel.watch("export", self.logic.segmentation, CHANGES)
         self._table.refresh()
         self._target.setCurrentNode(self.logic.target)
         self._margin.value, self._frame.value = settings.margin_mm, settings.frame

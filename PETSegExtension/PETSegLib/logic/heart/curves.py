@@ -1,6 +1,7 @@
 """The dynamic scan's separation, and its volumes, table and plot in the scene."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +25,15 @@ from petseg.workflows.reading import converted
 from PETSegLib.logic.heart.shown import ShownHeart
 from PETSegLib.logic.scans import scan_of
 from PETSegLib.logic.state import State
+from PETSegLib.logic.waiting import cancellable
 from PETSegLib.logic.wording import without_options
 from PETSegLib.mrml import dicom, plots, segments, sequences, tables
 from PETSegLib.mrml.transforms import Node, between
 from PETSegLib.mrml.views import show_pet
-from PETSegLib.mrml.volumes import add_volume, volume_of
+from PETSegLib.mrml.volumes import add_volume, grid_of, volume_of
 
 _MIDDLE = "Middle of frame"
+_OUTDATED = "The heart, a transform or a setting has changed since these curves were made: press Separate again."
 _MASK_COLOR = (0.9, 0.63, 0.0)
 
 
@@ -52,10 +55,20 @@ def frames_of(sequence: Node, progress: Progress = no_progress) -> Frames:
     """Return a sequence with the times in its DICOM files or sidecar. Its index values are never taken as times."""
     nodes = sequences.frame_nodes(sequence)
     volumes = [volume_of(node) for node in nodes]
+    if (proxy := sequences.proxy_of(sequence)) and not any(grid_of(proxy).matches(each.grid) for each in volumes):
+        raise InputError(
+            f"Only the frame on show of {sequence.GetName()} has been moved or cropped; go to another frame, then "
+            "apply any transform without hardening it."
+        )
     if files := dicom.series_files(nodes[0]):
-        return checked_frames(volumes, [dicom.instance_uids(node) for node in nodes], files, progress)
+        check = partial(checked_frames, volumes, [dicom.instance_uids(node) for node in nodes], files)
+        return cancellable(check, progress, "Checking the frames")
     path = Path((sequence.GetStorageNode() and sequence.GetStorageNode().GetFileName()) or "")
     return with_sidecar(stacked_frames(volumes), path) if is_image_file(path) else stacked_frames(volumes)
+
+
+def _read(path: str, progress: Progress) -> Frames:
+    return cancellable(lambda report: read_dynamic(path, progress=report), progress, "Reading the scan")
 
 
 class Curves:
@@ -70,6 +83,10 @@ class Curves:
         return self._state.reference("sequence")
 
     @property
+    def proxy(self) -> Node | None:
+        return self.sequence and sequences.proxy_of(self.sequence)
+
+    @property
     def choices(self) -> Choices:
         return Choices(**self._state.get("dynamic", {}))
 
@@ -80,7 +97,16 @@ class Curves:
     @property
     def notes(self) -> list[str]:
         """What the user must know about the curves that are shown."""
-        return self._state.get("curves_notes", []) if self.table else []
+        if self.table is None:
+            return []
+        made_from = self._state.get("curves_made_from")
+        outdated = bool(made_from) and not (self._heart.segmentation and made_from == self._inputs())
+        return [_OUTDATED] * outdated + self._state.get("curves_notes", [])
+
+    def _inputs(self) -> list[object]:
+        mask = self._heart.mask()
+        corners = mask.grid.transformed(between(self._state.reference("scan"), self.proxy)).corners_lps()
+        return [asdict(self.choices), self._heart.checksum, corners.round(1).tolist()]
 
     def choose_scan(self, sequence: Node | None = None, path: str | Path = "") -> None:
         """Choose the emission scan. What was typed or vouched for the last one is forgotten."""
@@ -100,21 +126,22 @@ class Curves:
             raise InputError("Choose the dynamic scan first.")
         if not heart.voxels.any():
             raise InputError("The heart's segment is empty.")
-        frames = frames_of(self.sequence, progress) if self.sequence else read_dynamic(choices.path, progress=progress)
+        frames = frames_of(self.sequence, progress) if self.sequence else _read(choices.path, progress)
         frames = with_typed_times(frames, choices.durations, choices.starts, choices.decay_corrected)
         frames = converted(frames, ReadingOptions(unit=choices.unit.strip() or None))
-        space = self.sequence and sequences.proxy_of(self.sequence)
-        matrix = between(scan, space)
+        matrix = between(scan, self.proxy)
         mask = Volume(heart.voxels, heart.own_grid.transformed(matrix), source=scan_of(scan).source)
         registered = choices.same_frame or not np.allclose(matrix, np.eye(4))
         settings = DynamicSettings(choices.components, choices.margin_mm)
-        result = analyse_dynamic(frames, mask, settings, same_frame=registered, progress=progress)
-        self._show(result, space)
+        analyse = partial(analyse_dynamic, frames, mask, settings, same_frame=registered)
+        result = cancellable(lambda report: analyse(progress=report), progress, "Placing the mask")
+        self._show(result, self.proxy)
         return result
 
     def save(self, folder: Path, *, overwrite: bool = False, progress: Progress = no_progress) -> None:
         """Separate anew, so that files and views agree, and write the folder that `petseg dynamic` writes."""
-        save_dynamic(self.separate(progress), folder, overwrite=overwrite, progress=progress)
+        save = partial(save_dynamic, self.separate(progress), folder, overwrite=overwrite)
+        cancellable(lambda report: save(progress=report), progress, "Saving", writes=True)
 
     def release(self) -> None:
         """Leave the last result in the scene, as no longer the module's."""
@@ -131,7 +158,8 @@ class Curves:
         mask = segments.add_segmentation("Dynamic mask", summed)
         mask.GetDisplayNode().SetVisibility2DFill(False)
         segments.write_segment(mask, segments.add_segment(mask, "Heart with margin", _MASK_COLOR), result.mask, summed)
-        images = [add_volume(image, name.capitalize(), space) for name, image in result.component_images().items()]
+        shares = result.component_images()
+        images = [add_volume(image, name.capitalize(), space, (0, 1)) for name, image in shares.items()]
 
         start_s, duration_s = result.times_s
         times = {"Frame start": start_s, "Frame duration": duration_s, _MIDDLE: start_s + duration_s / 2}
@@ -145,5 +173,6 @@ class Curves:
             self._state.add_reference("curves_nodes", node)
         self._state.set_reference("curves_table", table)
         self._state.set("curves_notes", [without_options(flag.message) for flag in result.flags])
+        self._state.set("curves_made_from", self._inputs())
         self._heart.hide_tissues()
         show_pet(summed, None, fit=False)

@@ -1,5 +1,7 @@
 """The heart module's logic class: all that the panel does, for scripts too."""
 
+from functools import partial
+
 import slicer.util
 
 from petseg.base.box import Box, as_point
@@ -14,6 +16,7 @@ from PETSegLib.logic.heart.start import ManualStart
 from PETSegLib.logic.scans import scan_of
 from PETSegLib.logic.state import ModuleState
 from PETSegLib.logic.suv import prepare_scan
+from PETSegLib.logic.waiting import cancellable
 from PETSegLib.mrml import markups
 from PETSegLib.mrml.transforms import Node
 from PETSegLib.mrml.volumes import grid_of
@@ -68,7 +71,8 @@ class PETHeartExtractionLogic:
     ) -> Heart:
         """Return the heart in a volume, adding no result to the scene. `start` is an ROI round the first ellipsoid."""
         scan = prepare_scan(scan, progress)
-        return segment_heart(scan_of(scan), method, start=start and markups.box_of(start, scan), progress=progress)
+        find = partial(segment_heart, scan_of(scan), method, start=start and markups.box_of(start, scan))
+        return cancellable(lambda report: find(progress=report), progress, "Finding the lungs")
 
     def apply(self, progress: Progress = no_progress) -> Heart:
         """Find the heart in the chosen scan, and show it in place of the last."""

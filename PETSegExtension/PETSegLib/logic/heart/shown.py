@@ -15,15 +15,19 @@ from petseg.thorax.heart import Heart
 from petseg.thorax.tissues import Tissue
 from petseg.workflows.export_inputs import describe_method
 from petseg.workflows.heart import save_heart, segment_heart, with_mask
-from PETSegLib.logic.copies import follow_original
+from PETSegLib.logic.copies import fingerprint, follow_original
+from PETSegLib.logic.memo import Memo
 from PETSegLib.logic.scans import scan_of
 from PETSegLib.logic.state import State
+from PETSegLib.logic.waiting import cancellable
 from PETSegLib.mrml import models, segments
-from PETSegLib.mrml.transforms import Node
-from PETSegLib.mrml.volumes import add_volume
+from PETSegLib.mrml.transforms import Node, harden
+from PETSegLib.mrml.volumes import add_volume, grid_of
 
 HEART_COLOR = (0.86, 0.16, 0.16)
 _SEGMENT = "Heart"
+_MU_WINDOW_PER_CM = (0, 0.15)  # Soft tissue is 0.096.
+_SCAN_CHANGED = Flag("scan_changed", "The scan's voxels are not those that this heart was found on: press Apply again.")
 _ROLES = ("heart", "surface", "tissues", "mu")
 _TISSUES = {
     Tissue.EDGE: ("Body edge and bed", (0.6, 0.6, 0.6)),
@@ -37,22 +41,35 @@ def _checksum(mask: Block) -> int:
     return zlib.crc32(np.ascontiguousarray(mask.voxels > 0).data, zlib.crc32(str(mask.window).encode()))
 
 
+def _version(mask: Block) -> list[float]:
+    return [_checksum(mask), *mask.grid.corners_lps().round(1).ravel().tolist()]
+
+
 class ShownHeart:
     """The latest result on the chosen scan. The heart's segment may be edited by hand, and is read as it stands."""
 
     def __init__(self, state: State) -> None:
         self._state = state
+        self._scan_checksum: Memo[float] = Memo()
+
+    @property
+    def _scan(self) -> Node:
+        return self._state.reference("scan")
 
     @property
     def segmentation(self) -> Node | None:
         """The node with the heart's segment, if that and its scan are both still there."""
         node = self._state.reference("heart")
-        return node if node and self._state.reference("scan") and _SEGMENT in segments.segment_ids(node) else None
+        return node if node and self._scan and _SEGMENT in segments.segment_ids(node) else None
 
     @property
     def start(self) -> Box | None:
-        stored = self._state.get("result")
-        return stored and Box(**stored["start"])
+        """The last start, moved by any transform that has been hardened into the scan since."""
+        if not (self._scan and (stored := self._state.get("result"))):
+            return None
+        now = grid_of(self._scan).ijk_to_lps
+        then = now if self._scan_has_changed else stored.get("ijk_to_lps", now)
+        return Box(**stored["start"]).transformed(now @ np.linalg.inv(then))
 
     @property
     def method(self) -> str:
@@ -60,19 +77,29 @@ class ShownHeart:
 
     @property
     def flags(self) -> list[Flag]:
-        return [Flag(**flag) for flag in self._state.get("result")["flags"]]
+        return [_SCAN_CHANGED] * self._scan_has_changed + [Flag(**flag) for flag in self._state.get("result")["flags"]]
+
+    def _checksum_of_scan(self) -> float:
+        return self._scan_checksum.get(self._scan.GetImageData().GetMTime(), lambda: fingerprint(self._scan)[0])
+
+    @property
+    def _scan_has_changed(self) -> bool:
+        return self._state.get("result").get("scan_checksum") not in (None, self._checksum_of_scan())
 
     def mask(self) -> Block:
         if self.segmentation is None:
             raise InputError("There is no heart yet; choose a scan and press Apply.")
-        scan = self._state.reference("scan")
-        follow_original(scan)
-        segments.follow_volume(self.segmentation, scan)
-        return segments.read_segment(self.segmentation, _SEGMENT, scan)
+        follow_original(self._scan)
+        segments.follow_volume(self.segmentation, self._scan)
+        return segments.read_segment(self.segmentation, _SEGMENT, self._scan)
+
+    @property
+    def checksum(self) -> int:
+        return _checksum(self.mask())
 
     @property
     def is_edited(self) -> bool:
-        return bool(self.segmentation) and _checksum(self.mask()) != self._state.get("result")["checksum"]
+        return bool(self.segmentation) and self.checksum != self._state.get("result")["checksum"]
 
     def show(self, heart: Heart, scan: Node) -> None:
         """Put a heart in place of the last. Segments that the user added beside the heart's are kept."""
@@ -93,23 +120,28 @@ class ShownHeart:
         segments.segment_of(node, _SEGMENT).SetTag(segments.DESCRIPTION_TAG, describe_method(heart.method))
         surface = models.add_model(f"{name} heart surface", HEART_COLOR)
         models.write_model(surface, heart.surface, scan)
-        mu = add_volume(heart.mu, f"{name} segmented attenuation", scan)
+        mu = add_volume(heart.mu, f"{name} segmented attenuation", scan, _MU_WINDOW_PER_CM)
         for role, made in zip(_ROLES, (node, surface, tissues, mu), strict=True):
             self._state.set_reference(role, made)
         stored = {"method": heart.method, "start": asdict(heart.start.box), "manual": heart.start_is_manual}
-        checksum = _checksum(self.mask())
-        self._state.set("result", stored | {"flags": [asdict(flag) for flag in heart.flags], "checksum": checksum})
-        self._state.set("surface_of", checksum)
+        stored |= {"flags": [asdict(flag) for flag in heart.flags], "checksum": self.checksum}
+        stored |= {"scan_checksum": self._checksum_of_scan(), "ijk_to_lps": mask.grid.ijk_to_lps.tolist()}
+        self._state.set("result", stored)
+        self._state.set("surface_of", _version(self.mask()))
 
     def follow_edits(self) -> None:
         """Bring the other nodes and the exported description into line with the segment and its transform."""
-        scan, mask = self._state.reference("scan"), self.mask()
-        heart, *others = (node for role in _ROLES for node in self._state.references(role))
-        for node in others:
-            node.SetAndObserveTransformNodeID(heart.GetTransformNodeID())
-        if _checksum(mask) == self._state.get("surface_of"):
+        scan, mask = self._scan, self.mask()
+        for node in self._state.references("tissues"):
+            segments.follow_volume(node, scan)
+        for node in self._state.references("surface") + self._state.references("mu"):
+            node.SetAndObserveTransformNodeID(scan.GetTransformNodeID())
+        for node in self._state.references("mu"):
+            if (grid := grid_of(node)).shape == mask.grid.shape and not grid.matches(mask.grid):
+                harden(node, mask.grid.ijk_to_lps @ np.linalg.inv(grid.ijk_to_lps))
+        if _version(mask) == self._state.get("surface_of"):
             return
-        self._state.set("surface_of", _checksum(mask))
+        self._state.set("surface_of", _version(mask))
         description = describe_method(self.method, edited=self.is_edited)
         segments.segment_of(self.segmentation, _SEGMENT).SetTag(segments.DESCRIPTION_TAG, description)
         if (model := self._state.reference("surface")) and mask.voxels.any():
@@ -130,5 +162,12 @@ class ShownHeart:
     def save(self, folder: Path, *, overwrite: bool = False, progress: Progress = no_progress) -> None:
         """Write the folder that `petseg heart` writes, with the heart as it now stands."""
         mask, start = self.mask(), self.start if self._state.get("result")["manual"] else None
-        heart = segment_heart(scan_of(self._state.reference("scan")), self.method, start=start, progress=progress)
-        save_heart(with_mask(heart, mask), folder, overwrite=overwrite, progress=progress)
+        if self._scan_has_changed:
+            raise InputError(_SCAN_CHANGED.message)
+        scan, method = scan_of(self._scan), self.method
+
+        def find_and_save(report: Progress) -> None:
+            heart = segment_heart(scan, method, start=start, progress=report)
+            save_heart(with_mask(heart, mask), folder, overwrite=overwrite, progress=report)
+
+        cancellable(find_and_save, progress, "Saving", writes=True)

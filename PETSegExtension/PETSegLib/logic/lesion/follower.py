@@ -2,9 +2,6 @@
 
 from contextlib import suppress
 
-import slicer
-import vtk
-
 from petseg.base.errors import InputError
 from PETSegLib.logic.clicks import Watch
 from PETSegLib.logic.copies import follow_original, original_of
@@ -12,22 +9,9 @@ from PETSegLib.logic.lesion import display
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
 from PETSegLib.logic.memo import Memo
 from PETSegLib.mrml import markups
+from PETSegLib.mrml.nodes import CHANGES
 from PETSegLib.mrml.overlay import Overlay
 from PETSegLib.mrml.transforms import Node
-
-_EVENTS = (
-    vtk.vtkCommand.ModifiedEvent,
-    slicer.vtkMRMLTransformableNode.TransformModifiedEvent,
-    slicer.vtkMRMLVolumeNode.ImageDataModifiedEvent,
-    slicer.vtkMRMLMarkupsNode.PointModifiedEvent,
-    slicer.vtkMRMLMarkupsNode.PointRemovedEvent,
-    slicer.vtkMRMLMarkupsNode.PointPositionDefinedEvent,
-    slicer.vtkSegmentation.SourceRepresentationModified,
-    slicer.vtkSegmentation.SegmentAdded,
-    slicer.vtkSegmentation.SegmentRemoved,
-    slicer.vtkSegmentation.SegmentModified,
-    slicer.vtkSegmentation.SegmentsOrderModified,
-)
 
 
 class Follower:
@@ -78,7 +62,7 @@ class Follower:
             nodes += [logic.pet, original_of(logic.pet), logic.read.state.node]
             nodes += [segmentation, segmentation and segmentation.GetDisplayNode()]
         for index in range(max(self._watched, len(nodes))):
-            self._watch(f"lesion {index}", nodes[index] if index < len(nodes) else None, _EVENTS)
+            self._watch(f"lesion {index}", nodes[index] if index < len(nodes) else None, CHANGES)
         self._watched = len(nodes)
         self._watch("mouse", markups.mouse(), [markups.mouse().InteractionModeChangedEvent])
 

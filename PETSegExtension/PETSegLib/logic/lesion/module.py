@@ -13,7 +13,7 @@ from petseg.base.progress import Progress, no_progress, tracked
 from petseg.lesion.candidates import Candidate
 from petseg.lesion.request import LesionRequest
 from petseg.lesion.result import Lesion
-from petseg.lesion.settings import METHODS, PRESETS
+from petseg.lesion.settings import METHODS, PRESETS, Settings
 from petseg.workflows.candidates import accept_candidate
 from petseg.workflows.click import request_at
 from petseg.workflows.lesion import segment_lesion, segment_request, side_by_side, split_request
@@ -32,6 +32,7 @@ from PETSegLib.mrml.transforms import Node
 from PETSegLib.mrml.volumes import unit_of
 
 LIVE_BOX_VOXELS = 2**17  # The slowest method then takes under a second.
+_FRAMING = "Framing the lesion"
 
 
 class PETLesionSegmentationLogic:
@@ -141,7 +142,7 @@ class PETLesionSegmentationLogic:
         request, scan = self.needed_request(), self.read.scan
         return self._preview.get(
             (scan_key(self.pet), request),
-            lambda: cancellable(lambda: segment_request(scan, request), progress, "Segmenting"),
+            lambda: cancellable(lambda _: segment_request(scan, request), progress, "Segmenting"),
         )
 
     def draw_box(self) -> None:
@@ -149,13 +150,14 @@ class PETLesionSegmentationLogic:
         self.bring_into_view()
         self.draft.draw_box(self.pet)
 
-    def click(self, point: Point) -> None:
+    def click(self, point: Point, progress: Progress = no_progress) -> None:
         """Start a draft whose box frames the lesion at a point."""
-        self.draft.open(request_at(self.read.scan, point), self.pet)
+        scan = self.read.scan
+        self.draft.open(cancellable(lambda _: request_at(scan, point), progress, _FRAMING), self.pet)
 
-    def review(self, candidate: Candidate) -> None:
+    def review(self, candidate: Candidate, progress: Progress = no_progress) -> None:
         """Start a draft whose box frames a candidate, and go there."""
-        self.draft.open(accept_candidate(candidate), self.pet)
+        self.draft.open(cancellable(lambda _: accept_candidate(candidate), progress, _FRAMING), self.pet)
         self.jump_to(candidate.hottest_lps)
 
     def candidate_in_box(self) -> Candidate | None:
@@ -175,7 +177,7 @@ class PETLesionSegmentationLogic:
             self.search.dismiss(self.read, candidate)
             self.draft.discard()
         if left := list(self.search.candidates(self.read).values()):
-            self.review(left[min(place, len(left) - 1)])
+            self.review(left[min(place, len(left) - 1)], progress)
 
     def accept(self, name: str = "") -> str:
         """Keep the draft's lesion as a segment, and return the segment's ID."""
@@ -201,7 +203,10 @@ class PETLesionSegmentationLogic:
 
     def redo(self, segment_ids: Sequence[str], progress: Progress = no_progress) -> None:
         """Segment accepted lesions again, in their own boxes, with the method and parameters that are on show."""
-        settings, lesions = replace(self.draft.settings, looseness=0.0), self.read.lesions.measured()
+        self._redo(segment_ids, replace(self.draft.settings, looseness=0.0), progress)
+
+    def _redo(self, segment_ids: Sequence[str], settings: Settings, progress: Progress) -> None:
+        lesions = self.read.lesions.measured()
         requests = [replace(lesions[each].request, settings=settings) for each in segment_ids]
         answers = self._segment_all(requests, progress)
         if lost := [answer.request.name for answer in answers if not answer.found]:
@@ -214,17 +219,21 @@ class PETLesionSegmentationLogic:
 
     def apply_preset(self, preset: str, progress: Progress = no_progress) -> list[str]:
         """Use a preset for new lesions and redo the accepted ones. Return the names of those left as edited by hand."""
+        lesions = self.read.lesions.measured()
+        self._redo([key for key, each in lesions.items() if each.found and not each.edited], PRESETS[preset], progress)
         self.draft.discard()
         self.draft.settings = PRESETS[preset]
-        lesions = self.read.lesions.measured()
-        self.redo(
-            [segment_id for segment_id, lesion in lesions.items() if lesion.found and not lesion.edited], progress
-        )
         return [lesion.request.name for lesion in lesions.values() if lesion.edited]
 
     def compare_methods(self, progress: Progress = no_progress) -> dict[str, Lesion | InputError]:
         """Return every method's lesion, or its refusal, for the draft's box and corrections."""
-        return side_by_side(self.read.scan, self.needed_request(), tracked(list(METHODS), progress, "Segmenting"))
+        scan, request, step = self.read.scan, self.needed_request(), "Segmenting"
+        return cancellable(
+            lambda report: side_by_side(scan, request, tracked(list(METHODS), report, step)), progress, step
+        )
 
     def _segment_all(self, requests: Sequence[LesionRequest], progress: Progress) -> list[Lesion]:
-        return [segment_request(self.read.scan, request) for request in tracked(requests, progress, "Segmenting")]
+        scan, step = self.read.scan, "Segmenting"
+        return cancellable(
+            lambda report: [segment_request(scan, each) for each in tracked(requests, report, step)], progress, step
+        )

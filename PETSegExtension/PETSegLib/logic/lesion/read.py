@@ -18,6 +18,7 @@ from PETSegLib.logic.lesion.accepted import AcceptedLesions, scan_key
 from PETSegLib.logic.memo import Memo
 from PETSegLib.logic.scans import image_file_of, scan_of
 from PETSegLib.logic.state import State
+from PETSegLib.logic.waiting import cancellable
 from PETSegLib.mrml.transforms import Node, to_world
 
 _ROLE = "PETSeg.Read"
@@ -79,7 +80,10 @@ class Read:
     def findings_with_maps(self, progress: Progress = no_progress) -> Findings:
         """Add the level map, the confidence map and the chain's contour, which are too large to keep in the scene."""
         scan, lesions = self.scan, list(self.lesions.measured().values())
-        mapped = [_with_maps(scan, lesion) for lesion in tracked(lesions, progress, "Making the maps")]
+        step = "Making the maps"
+        mapped = cancellable(
+            lambda report: [_with_maps(scan, lesion) for lesion in tracked(lesions, report, step)], progress, step
+        )
         return gather_findings(scan, mapped, self.reference_centers, image=image_file_of(self.pet))
 
     @property

@@ -1,6 +1,7 @@
 """Response between two reads in the scene."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from petseg.base.errors import Flag, InputError
@@ -62,7 +63,7 @@ class Comparison:
         registered = baseline.pet.GetTransformNodeID() != follow_up.pet.GetTransformNodeID()
         matrix = between(baseline.pet, follow_up.pet) if registered else None
 
-        def assess() -> Response:
+        def assess(_: Progress) -> Response:
             response = assess_response(*reads, baseline_scan=before, follow_up_scan=after, lps_to_lps=matrix)
             return replace(response, flags=(_BY_TRANSFORM, *response.flags)) if registered else response
 
@@ -78,8 +79,7 @@ class Comparison:
 
     def save(self, folder: Path, *, overwrite: bool = False, progress: Progress = no_progress) -> Path:
         """Write the folder that `petseg compare` writes, and return the path of its report."""
-        response, scans = self.response(), (scan_of(self.baseline), self._logic.read.scan)
-        save_response(
-            response, folder, baseline_scan=scans[0], follow_up_scan=scans[1], overwrite=overwrite, progress=progress
-        )
+        response, before, after = self.response(progress), scan_of(self.baseline), self._logic.read.scan
+        save = partial(save_response, response, folder, baseline_scan=before, follow_up_scan=after, overwrite=overwrite)
+        cancellable(lambda report: save(progress=report), progress, "Saving", writes=True)
         return folder / REPORT_FILE

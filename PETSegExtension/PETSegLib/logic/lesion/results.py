@@ -1,9 +1,11 @@
 """A read as files, and back."""
 
+from functools import partial
 from pathlib import Path
 
 from petseg.base.errors import InputError
 from petseg.base.progress import Progress, no_progress
+from petseg.base.volume import Volume
 from petseg.files.case_list import save_boxes
 from petseg.files.output import staged_file
 from petseg.files.tables import write_table
@@ -15,6 +17,7 @@ from petseg.workflows.reading import read_identity
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
 from PETSegLib.logic.lesion.read import Read
 from PETSegLib.logic.scans import add_scan
+from PETSegLib.logic.waiting import cancellable
 
 RESULT_FILES = FINDINGS_FILES
 
@@ -29,22 +32,30 @@ def _identity(findings: Findings, identify: bool) -> dict[str, str] | None:
     return read_identity(_image_of(findings, "Naming the patient").path, findings.source) if identify else None
 
 
+def _stored_scan(findings: Findings, progress: Progress) -> Volume:
+    return cancellable(lambda report: read_scan_of(findings, progress=report), progress, "Reading the scan")
+
+
 def save_result(
     read: Read, folder: Path, *, overwrite: bool = False, identify: bool = False, progress: Progress = no_progress
 ) -> None:
     """Write the folder that `petseg lesion` writes. Only with `identify` does its report name the patient."""
     findings = read.findings_with_maps(progress)
-    identity = _identity(findings, identify)
-    save_findings(read.scan, findings, folder, overwrite=overwrite, identity=identity, progress=progress)
+    save = partial(save_findings, read.scan, findings, folder, overwrite=overwrite)
+    cancellable(
+        lambda report: save(identity=_identity(findings, identify), progress=report), progress, "Saving", writes=True
+    )
 
 
 def save_report(
     read: Read, path: Path, *, overwrite: bool = False, identify: bool = False, progress: Progress = no_progress
 ) -> None:
-    findings = read.findings()
-    _, report = draw_findings(read.scan, findings, _identity(findings, identify), progress=progress)
+    findings, scan = read.findings(), read.scan
+    _, page = cancellable(
+        lambda report: draw_findings(scan, findings, _identity(findings, identify), report), progress, "Drawing"
+    )
     with staged_file(path, overwrite=overwrite) as scratch:
-        scratch.write_text(report, encoding="utf-8")
+        scratch.write_text(page, encoding="utf-8")
 
 
 def save_table(read: Read, path: Path, *, overwrite: bool = False) -> None:
@@ -67,7 +78,7 @@ def add_to_case_list(read: Read, path: Path, case_id: str, progress: Progress = 
         raise InputError("There is no accepted lesion, so there is no box to save.")
     image = _image_of(findings, "A case list")
     try:
-        read_scan_of(findings, progress=progress)
+        _stored_scan(findings, progress)
     except InputError as error:
         raise InputError(f"The boxes would not fit {image.path}, so save the volume first. {error}") from error
     boxes = [(lesion.request.name, lesion.request.box) for lesion in findings.lesions]
@@ -79,7 +90,7 @@ def open_result(logic: PETLesionSegmentationLogic, folder: Path, progress: Progr
     findings = load_findings(folder)
     if not _is_unread_scan_of(findings, logic):
         try:
-            scan = read_scan_of(findings, progress=progress)
+            scan = _stored_scan(findings, progress)
         except InputError as error:
             raise InputError(f"Load this result's scan and choose it as the PET first. {error}") from error
         logic.set_pet(add_scan(scan, folder.name, findings.image))

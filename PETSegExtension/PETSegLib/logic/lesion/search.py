@@ -44,7 +44,7 @@ class Search:
             level = read.findings().references[LIVER].measurable_level
         return self._found.get(
             (scan_key(read.pet), level),
-            lambda: cancellable(lambda: find_lesions(scan, level), progress, "Looking for hot spots"),
+            lambda: cancellable(lambda _: find_lesions(scan, level), progress, "Looking for hot spots"),
         )
 
     def candidates(self, read: Read, progress: Progress = no_progress) -> Candidates:

@@ -87,6 +87,7 @@ class DynamicSection(Section):
 
     def refresh(self) -> None:
         curves, choices = self._logic.curves, self._logic.curves.choices
+        show_text(self._notes, "")
         self._sequence.setCurrentNode(curves.sequence)
         show_typed(self._path, "currentPath", choices.path)
         for field, line in self._lines.items():

@@ -1,12 +1,8 @@
 """Choosing the scan and the method, and finding the heart."""
 
-from contextlib import suppress
-
 import slicer
 import slicer.util
-import vtk
 
-from petseg.base.errors import InputError
 from petseg.base.progress import Cancelled
 from petseg.thorax.settings import METHODS
 from PETSegLib.logic.heart.module import PETHeartExtractionLogic
@@ -18,27 +14,6 @@ from PETSegLib.panels.section import Section
 from PETSegLib.panels.widgets import enable, plain_label, select, show_text
 
 _LABELS = {"auto": "Automatic", "paper": "As published"}
-
-
-class Follower:
-    """Keeps the drawn ellipsoid on its box and the surface on its segment, whichever sections are open."""
-
-    def __init__(self, panel: Panel, logic: PETHeartExtractionLogic) -> None:
-        self._panel, self._logic = panel, logic
-        panel.parts.append(self)
-
-    def update(self) -> None:
-        moved = vtk.vtkCommand.ModifiedEvent, slicer.vtkMRMLTransformableNode.TransformModifiedEvent
-        edited = slicer.vtkSegmentation.SourceRepresentationModified, slicer.vtkSegmentation.SegmentRemoved
-        with suppress(InputError):  # The section below shows it.
-            self._panel.watch("scan", self._logic.scan, moved)
-            self._panel.watch("start", self._logic.start.roi, moved)
-            self._panel.watch("heart", self._logic.heart.segmentation, edited)
-            self._logic.start.follow()
-            self._logic.heart.follow_edits()
-
-    def leave(self) -> None:
-        """Nothing drawn here is temporary."""
 
 
 class ExtractionSection(Section):

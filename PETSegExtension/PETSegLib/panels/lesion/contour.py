@@ -2,6 +2,7 @@
 
 import qt
 
+from petseg.base.box import Point
 from PETSegLib.logic.lesion import texts
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
 from PETSegLib.panels.lesion.section import LesionSection
@@ -35,8 +36,12 @@ class ContourSection(LesionSection):
 
     def _ask_click(self) -> str:
         self.logic.bring_into_view()
-        self._picker.ask(1, self.logic.click)
+        self._picker.ask(1, self._frame)
         return "Click on the lesion in a slice view."
+
+    def _frame(self, point: Point) -> None:
+        with progress_dialog("Segmenting") as progress:
+            self.logic.click(point, progress)
 
     def _segment_slowly(self) -> None:
         with progress_dialog("Segmenting") as progress:

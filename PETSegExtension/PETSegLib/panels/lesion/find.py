@@ -53,7 +53,8 @@ class FindSection(LesionSection):
         return "Lesions are now measured at SUV 4." + (f" Left as edited: {', '.join(edited)}." if edited else "")
 
     def _review(self, row: int, _column: int) -> None:
-        self.logic.review(list(self._candidates.values())[row])
+        with progress_dialog("Segmenting") as progress:
+            self.logic.review(list(self._candidates.values())[row], progress)
 
     def _decide(self, is_lesion: bool) -> None:
         with progress_dialog("Segmenting") as progress:

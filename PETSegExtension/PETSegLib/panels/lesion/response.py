@@ -7,6 +7,7 @@ from PETSegLib.logic.lesion import texts
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
 from PETSegLib.logic.lesion.response import Comparison
 from PETSegLib.logic.state import Node
+from PETSegLib.mrml.nodes import CHANGES
 from PETSegLib.panels import dialogs
 from PETSegLib.panels.lesion.scan import VOLUME
 from PETSegLib.panels.lesion.section import LesionSection
@@ -75,6 +76,7 @@ class ResponseSection(LesionSection):
         try:
             enable(self.logic.pet, self._baseline)
             self._baseline.setCurrentNode(self._comparison.baseline)
+            self.panel.watch("baseline", self._comparison.baseline, CHANGES)
             if self._comparison.baseline:
                 with progress_dialog("Assessing response") as progress:
                     response = self._comparison.response(progress)

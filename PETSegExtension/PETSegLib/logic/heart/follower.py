@@ -1,0 +1,27 @@
+"""Keeps the drawn ellipsoid on its box and the surface on its segment, whichever sections are open."""
+
+from contextlib import suppress
+
+from petseg.base.errors import InputError
+from PETSegLib.logic.clicks import Watch
+from PETSegLib.logic.copies import follow_original, original_of
+from PETSegLib.logic.heart.module import PETHeartExtractionLogic
+from PETSegLib.mrml.nodes import CHANGES
+
+
+class Follower:
+    def __init__(self, logic: PETHeartExtractionLogic, watch: Watch) -> None:
+        self._logic, self._watch = logic, watch
+
+    def update(self) -> None:
+        logic = self._logic
+        with suppress(InputError):  # The sections meet the same refusal, and show it.
+            nodes = logic.scan, original_of(logic.scan), logic.start.roi, logic.heart.segmentation, logic.curves.proxy
+            for index, node in enumerate(nodes):
+                self._watch(f"heart {index}", node, CHANGES)
+            follow_original(logic.scan)
+            logic.start.follow()
+            logic.heart.follow_edits()
+
+    def leave(self) -> None:
+        """Nothing drawn here is temporary."""
