@@ -110,6 +110,7 @@ set(PACKAGE_SCRIPTS
   petseg/cli/options.py
   petseg/cli/reading_options.py
   petseg/dicom/__init__.py
+  petseg/dicom/completeness.py
   petseg/dicom/decay.py
   petseg/dicom/decoding.py
   petseg/dicom/filling.py

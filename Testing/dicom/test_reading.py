@@ -1,6 +1,7 @@
 import gc
 import json
 import os
+from pathlib import Path
 
 import highdicom as hd
 import numpy as np
@@ -21,6 +22,7 @@ from petseg.base.grid import Grid
 from petseg.base.progress import Cancelled
 from petseg.base.volume import Volume
 from petseg.phantoms.dicom import pet_slices, write_slices
+from petseg.workflows.export_placing import read_reference
 from petseg.workflows.reading import read_frames, read_identity, read_volume
 
 SUV = np.random.default_rng(0).uniform(0.5, 2, PET_GRID.shape) * np.geomspace(0.01, 20, 12)[:, None, None]
@@ -221,6 +223,23 @@ def test_scans_that_were_given_one_uid_are_not_taken_for_frames(tmp_path):
     assert_is_the_scan(read_volume(save(pet_series(ACTIVITY, **same), tmp_path)))
 
 
+def test_one_file_stands_for_its_own_scan_among_those_of_one_uid(tmp_path):
+    same = {"SeriesInstanceUID": "2.25.5"}
+    scans = [pet_series(ACTIVITY, **same), pet_series(2 * ACTIVITY, StudyDate="20250505", **same)]
+    save(scans[0] + scans[1] + (ct := ct_series(**same)), tmp_path)
+    for times, slices in enumerate(scans, 1):
+        np.testing.assert_allclose(read_volume(path_of(slices[3], tmp_path)).voxels, times * SUV, rtol=2e-4)
+    assert read_volume(path_of(ct[3], tmp_path)).unit == "HU"
+
+
+def test_frames_whose_files_were_all_given_one_uid_are_not_taken_for_copies(tmp_path):
+    slices = made.repeated(dynamic, [{"AcquisitionTime": "110000"}, {"AcquisitionTime": "110010"}])
+    for number, dataset in enumerate(slices):
+        dataset.SOPInstanceUID, dataset.InstanceNumber = "2.25.5", number
+    write_slices(slices, tmp_path)
+    np.testing.assert_allclose(read_frames(tmp_path).voxels, [ACTIVITY, 2 * ACTIVITY], rtol=2e-4)
+
+
 @pytest.mark.parametrize(
     ("announced", "messages"),
     [
@@ -237,6 +256,49 @@ def test_what_a_dynamic_series_lacks_is_flagged(tmp_path, announced, messages):
 def test_missing_end_slices_are_flagged(tmp_path):
     volume = read_volume(save(pet_series(ACTIVITY, NumberOfSlices=12)[2:], tmp_path))
     assert "10 of the series' 12 slices" in volume.flags[0].message
+
+
+def messages(folder):
+    return [flag.message for flag in read_volume(folder).flags]
+
+
+def test_a_count_of_the_series_files_gives_away_a_lost_end(tmp_path):
+    slices = ct_series(NumberOfSeriesRelatedInstances=24)
+    assert messages(save(slices[1:], tmp_path)) == ["Only 23 of the series' 24 files are here."]
+    assert messages(save(slices, tmp_path)) == []
+
+
+def test_a_dicomdir_gives_away_a_lost_end(tmp_path):
+    files, slices = FileSet(), pet_series(ACTIVITY)
+    for path in save(ct_series() + slices, tmp_path / "loose").iterdir():
+        files.add(path)
+    files.write(tmp_path / "disc")
+    assert messages(tmp_path / "disc") == []
+    Path(files.find(SOPInstanceUID=slices[0].SOPInstanceUID)[0].path).unlink()
+    assert messages(tmp_path / "disc") == ["Only 11 of the series' 12 files are here."]
+
+
+@pytest.mark.parametrize(
+    ("numbers", "is_flagged"),
+    [(range(3, 27), True), (range(24), False), (range(25, 49), False), (range(2, 50, 2), False), ([5] * 24, False)],
+)
+def test_numbers_that_start_late_give_away_a_lost_start(tmp_path, numbers, is_flagged):
+    slices = ct_series()
+    for dataset, number in zip(slices, numbers, strict=True):
+        dataset.InstanceNumber = number
+    flagged = ["The slices are numbered from 3, so the series may have lost its first."]
+    assert messages(save(slices, tmp_path)) == flagged * is_flagged
+
+
+def test_a_scout_that_took_the_first_number_is_no_loss(tmp_path):
+    slices = ct_series()
+    slices[-1].ImageType = ["DERIVED", "SECONDARY", "LOCALIZER"]
+    assert messages(save(slices, tmp_path)) == []
+
+
+def test_whole_real_series_are_not_flagged(shared):
+    folders = "sarcoma-001/ct", "sarcoma-001/pet", "breast-planning", "nema-phantom", "suv-reference/DRO_0_0"
+    assert [read_reference(shared / "data/dicom" / folder).flags for folder in folders] == [()] * 5
 
 
 def test_a_ct_that_changes_its_step_is_resampled_and_flagged(tmp_path):
@@ -327,13 +389,9 @@ def test_enhanced_pet(tmp_path, values, unit):
 
 @pytest.mark.filterwarnings("ignore")
 def test_a_series_that_highdicom_converted_to_one_file(tmp_path):
-    slices = [
-        pydicom.dcmread(path)
-        for path in save(
-            pet_series(ACTIVITY, ImageType=["ORIGINAL", "PRIMARY"], PatientBirthDate="", AccessionNumber=""),
-            tmp_path / "a",
-        ).iterdir()
-    ]
+    blanks = dict.fromkeys(("PatientBirthDate", "AccessionNumber", "ReferringPhysicianName"), "")
+    folder = save(pet_series(ACTIVITY, ImageType=["ORIGINAL", "PRIMARY"], **blanks), tmp_path / "a")
+    slices = list(map(pydicom.dcmread, folder.iterdir()))
     one = hd.legacy.LegacyConvertedEnhancedPETImage(slices, uid.generate_uid(), 1, uid.generate_uid(), 1)
     assert_is_the_scan(read_volume(save([one], tmp_path / "b")))
 

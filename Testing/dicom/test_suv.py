@@ -1,5 +1,6 @@
 import csv
 import math
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -276,9 +277,22 @@ def test_the_users_facts_replace_the_headers(read, value, units):
     assert later.source.uptake_time_min == 30
 
 
-def test_more_activity_than_was_injected_is_flagged(read):
+@pytest.mark.parametrize("quantity", ["suv", "sul"])
+def test_more_activity_than_was_injected_is_flagged(read, quantity):
     in_millicuries = with_drug(pet_series(ONE * 200), RadionuclideTotalDose=9.5)
-    assert [flag.code for flag in read(in_millicuries).flags] == ["implausible_suv"]
+    assert [flag.code for flag in read(in_millicuries, quantity=quantity).flags] == ["implausible_suv"]
+
+
+def test_of_two_injections_neither_is_assumed(read):
+    slices = pet_series(ONE)
+    for dataset in slices:
+        dataset.RadiopharmaceuticalInformationSequence.append(
+            deepcopy(dataset.RadiopharmaceuticalInformationSequence[0])
+        )
+    assert_suv(read(slices))
+    with_drug(slices, RadionuclideTotalDose=100e6, RadiopharmaceuticalStartTime="090000")
+    assert "list 2 injections" in read(slices).flags[0].message
+    assert_suv(read(slices, dose_mbq=350, injection_time="10:00"))
 
 
 def test_an_image_file_is_converted_once(tmp_path, petseg_cli):

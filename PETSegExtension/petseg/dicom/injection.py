@@ -25,6 +25,13 @@ def radiopharmaceutical(tags: Tags) -> Tags:
     return tags.item("RadiopharmaceuticalInformationSequence")
 
 
+def injection_count(tags: Tags) -> int:
+    """Return how many different doses the header lists, as for rest and stress or for two tracers."""
+    drugs = tags.items("RadiopharmaceuticalInformationSequence")
+    keywords = "RadionuclideTotalDose", "RadiopharmaceuticalStartTime", "RadiopharmaceuticalStartDateTime"
+    return len({tuple(map(drug.text, keywords)) for drug in drugs if drug.positive(keywords[0])})
+
+
 def half_life_of(tags: Tags, options: ReadingOptions) -> float | None:
     return options.half_life_s or radiopharmaceutical(tags).positive("RadionuclideHalfLife")
 

@@ -47,8 +47,9 @@ class Plane(Tags):
         return int(self.number("Rows") or 0), int(self.number("Columns") or 0)
 
     @cached_property
-    def kind(self) -> tuple[str, bool | None]:
-        return self.text("Modality"), is_attenuation_corrected(self)
+    def kind(self) -> tuple[object, ...]:
+        """What tells scans apart when an anonymiser has given them one UID."""
+        return *map(self.text, ("Modality", "SeriesNumber", "StudyDate")), is_attenuation_corrected(self)
 
     @property
     def lacking_geometry(self) -> str:

@@ -15,6 +15,7 @@ from petseg.dicom.plane import Plane, is_attenuation_corrected, planes_of
 from petseg.dicom.tags import Tags, tag_name
 
 _NOT_SCANS = ("SEG", "RTDOSE", "RTIMAGE")
+_FRAME_TAGS = ("ImageIndex", "AcquisitionTime", "FrameReferenceTime", "TriggerTime")
 _GEOMETRY_TOLERANCE = 2e-3  # Of direction cosines, and of pixel spacings in mm: headers round both.
 
 
@@ -23,6 +24,8 @@ class Series:
     """Parallel slices of one size and kind that share a SeriesInstanceUID, in no order."""
 
     uid: str
+    found_with: Sequence[FileDataset]
+    """All the files that were searched, its own among them."""
     planes: list[Plane] = field(default_factory=list)
 
     def text(self, keyword: str) -> str:
@@ -36,7 +39,6 @@ class Series:
         first = self.planes[0]
         pairs = zip(first.cosines + first.pixel_spacing_mm, plane.cosines + plane.pixel_spacing_mm, strict=True)
         is_parallel = all(abs(one - other) <= _GEOMETRY_TOLERANCE for one, other in pairs)
-        # Some anonymisers give all of a study's series one UID.
         return is_parallel and first.shape == plane.shape and first.kind == plane.kind
 
 
@@ -76,11 +78,16 @@ def find_series(path: Path, prefer: str, wanted: str | int | None = None, progre
         _refuse_unplaced([dataset])
         raise InputError(f"{path} is DICOM, but is cut short or is not a slice of a 3D scan.")
     siblings = parse_files(sorted(path.parent.iterdir()), progress)
-    return select_series(siblings, str(path.parent), prefer, own[0].uid if wanted is None else wanted)
+    return select_series(siblings, str(path.parent), prefer, own[0].planes[0] if wanted is None else wanted)
 
 
-def select_series(datasets: Sequence[FileDataset], place: str, prefer: str, wanted: str | int | None = None) -> Series:
-    """Return the `wanted` series or else the only one of the preferred kind: "pet", "transmission" or "ct"."""
+def select_series(
+    datasets: Sequence[FileDataset], place: str, prefer: str, wanted: Plane | str | int | None = None
+) -> Series:
+    """Return the `wanted` series or else the only one of the preferred kind: "pet", "transmission" or "ct".
+
+    A slice stands for the series that it belongs to.
+    """
     found = group_series(datasets)
     if not found:
         _refuse_unplaced(datasets)
@@ -88,11 +95,14 @@ def select_series(datasets: Sequence[FileDataset], place: str, prefer: str, want
     if wanted is None:
         stacks = [series for series in found if len(series.planes) > 1] or found
         candidates = next((kept for suits in _PREFERENCES[prefer] if (kept := list(filter(suits, stacks)))), stacks)
+    elif isinstance(wanted, Plane):
+        if not (candidates := [series for series in found if series.claims(wanted) and series.fits(wanted)]):
+            raise InputError(f"{wanted.path} is a 2D image that does not fit the other slices of its series.")
     elif not (candidates := [series for series in found if str(wanted).strip().casefold() in _names(series)]):
         raise InputError(f"{place} has no series {wanted}; it holds {_listing(found, found)}.")
     if len(candidates) > 1:
         raise InputError(f"{place} holds several series, so choose one with --series: {_listing(candidates, found)}.")
-    _refuse_damaged(chosen := candidates[0], datasets)
+    _refuse_damaged(chosen := candidates[0])
     used = {id(plane.dataset) for plane in chosen.planes}
     _refuse_unplaced([each for each in datasets if id(each) not in used and chosen.claims(Tags((each,)))])
     return chosen
@@ -101,23 +111,25 @@ def select_series(datasets: Sequence[FileDataset], place: str, prefer: str, want
 def group_series(datasets: Sequence[FileDataset]) -> list[Series]:
     """Return the series, without repeated instances, scouts, projections, screen captures and other objects."""
     parts: dict[str, list[Series]] = {}
-    seen = set()
-    for dataset in datasets:
+    seen: dict[tuple, list[Plane]] = {}
+    for dataset in filter(_is_scan, datasets):
         tags = Tags((dataset,))
-        uid = tags.text("SeriesInstanceUID")
-        if not _is_scan(dataset):
-            continue
+        uid, instance = tags.text("SeriesInstanceUID"), tags.text("SOPInstanceUID") or dataset.filename
         for plane in planes_of(dataset):
-            # The position is in the key because some anonymisers give every file the same UID.
-            key = uid, tags.text("SOPInstanceUID") or dataset.filename, plane.frame_index, plane.position_lps
-            if key in seen or plane.lacking_geometry:
+            twins = seen.setdefault((uid, instance, plane.frame_index, plane.position_lps), [])
+            if plane.lacking_geometry or any(_is_copy(plane, twin) for twin in twins):
                 continue
-            seen.add(key)
+            twins.append(plane)
             siblings = parts.setdefault(uid, [])
             if not (series := next((series for series in siblings if series.fits(plane)), None)):
-                siblings.append(series := Series(f"{uid}/{len(siblings) + 1}" if siblings else uid))
+                siblings.append(series := Series(f"{uid}/{len(siblings) + 1}" if siblings else uid, datasets))
             series.planes.append(plane)
     return [series for siblings in parts.values() for series in _without_strays(siblings)]
+
+
+def _is_copy(plane: Plane, twin: Plane) -> bool:
+    """Tell whether slices of one UID and position are the same. Some anonymisers give every file the same UID."""
+    return plane.kind == twin.kind and all(plane.text(keyword) == twin.text(keyword) for keyword in _FRAME_TAGS)
 
 
 def _is_scan(dataset: FileDataset) -> bool:
@@ -138,13 +150,13 @@ def _without_strays(parts: list[Series]) -> list[Series]:
     return stacks
 
 
-def _refuse_damaged(series: Series, datasets: Sequence[FileDataset]) -> None:
+def _refuse_damaged(series: Series) -> None:
     """Refuse if a file that ends before its pixels is, or may be, a slice of the series."""
     folders = {plane.path.parent for plane in series.planes}
     instances = {plane.text("SOPInstanceUID") for plane in series.planes}
-    for dataset in datasets:
+    for dataset in (each for each in series.found_with if "PixelData" not in each):
         tags, path = Tags((dataset, dataset.file_meta)), Path(str(dataset.filename))
-        if "PixelData" in dataset or tags.text("MediaStorageSOPInstanceUID") in instances or _is_scan(dataset):
+        if tags.text("MediaStorageSOPInstanceUID") in instances or _is_scan(dataset):
             continue
         kind, uid = tags.text("MediaStorageSOPClassUID"), tags.text("SeriesInstanceUID")
         is_kin = series.text("SOPClassUID").startswith(kind) and series.text("SeriesInstanceUID").startswith(uid)

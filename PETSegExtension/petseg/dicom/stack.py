@@ -13,6 +13,7 @@ import numpy as np
 from petseg.base.errors import Flag, InputError
 from petseg.base.grid import Grid
 from petseg.base.limits import MAX_IMAGE_VOXELS, refuse_past
+from petseg.dicom.completeness import shortfalls
 from petseg.dicom.plane import Plane, acquisition_start
 from petseg.dicom.series import Series, is_emission
 from petseg.dicom.tags import tag_name
@@ -101,20 +102,7 @@ def stack_series(series: Series) -> Stack:
     refuse_past(MAX_IMAGE_VOXELS, grid.shape[0] * grid.shape[1] * grid.shape[2], "The series", "voxels")
     if np.abs(grid.index_of(positions)[:, 1:]).max() > 0.5:
         raise InputError("The slices are shifted sideways against each other, so they do not form one volume.")
-    return Stack(frames, grid, slice_k, flags + _shortfalls(first, len(frames), len(groups)))
-
-
-def _shortfalls(first: Plane, frames: int, slices: int) -> tuple[Flag, ...]:
-    """Flag what the header announces and no gap gives away: slices past the ends, and whole frames."""
-    messages = []
-    if slices < (announced := first.number("NumberOfSlices") or 0) != frames * slices:  # Some count over all frames.
-        messages.append(f"Only {slices} of the series' {announced:.0f} slices are here.")
-    keyword = {"DYNAMIC": "NumberOfTimeSlices", "GATED": "NumberOfTimeSlots"}.get(
-        first.text("SeriesType").split("\\")[0]
-    )
-    if keyword and 1 < frames < (announced := first.number(keyword) or 0):
-        messages.append(f"Only {frames} of the series' {announced:.0f} frames are here, and only those are numbered.")
-    return tuple(Flag("partial_series", message) for message in messages)
+    return Stack(frames, grid, slice_k, flags + shortfalls(series, frames))
 
 
 def _frames(repeats: list[list[Plane]], normal: np.ndarray) -> list[list[Plane]]:

@@ -11,7 +11,7 @@ from petseg.base.reading_options import STORED, UNIT_OF_QUANTITY, ReadingOptions
 from petseg.base.source import Source
 from petseg.base.volume import Volume
 from petseg.dicom.decay import decay_at
-from petseg.dicom.injection import NoSuv, lacking
+from petseg.dicom.injection import NoSuv, injection_count, lacking
 from petseg.dicom.plane import is_attenuation_corrected
 from petseg.dicom.source import with_user_facts
 from petseg.dicom.stored_units import COUNTS, SUL_JAMES_120, SUV_BSA, SUV_IBW, suv_unit
@@ -76,12 +76,15 @@ def pet_scaling(
 def implausible_suv(volume: Volume) -> tuple[Flag, ...]:
     """Flag a weight that no body has, or far more activity than was injected, as when the dose was typed in mCi."""
     weight_kg, height_cm = volume.source.weight_kg, volume.source.height_cm
-    if volume.unit != units.SUV_BW or not weight_kg:
+    if volume.unit not in NORMALISED or not weight_kg:
         return ()
     if height_cm and not _BMI_RANGE[0] < weight_kg / (height_cm / 100) ** 2 < _BMI_RANGE[1]:
         message = f"A weight of {weight_kg:g} kg does not fit a height of {height_cm:g} cm, so check both."
         return (Flag("implausible_suv", message),)
-    doses = float(volume.voxels.sum()) * volume.grid.voxel_ml / (1000 * weight_kg)
+    try:
+        doses = float(volume.voxels.sum()) * volume.grid.voxel_ml / (1000 * _normaliser(volume.unit, volume.source))
+    except NoSuv:
+        return ()
     message = f"By its SUV the image holds {doses:.1f} times the injected dose, so check the dose and the times."
     return (Flag("implausible_suv", message),) if doses > _MOST_DOSES else ()
 
@@ -110,6 +113,8 @@ def _to_suv_bw(
 ) -> Scaling:
     source = with_user_facts(recorded, options)
     if stored.unit == units.BQ_PER_ML:
+        if (count := injection_count(series[0])) > 1 and not (options.dose_mbq and options.injection_time):
+            raise NoSuv(f"its headers list {count} injections (give the --dose and --injection-time that count)")
         weight_kg, dose_mbq = _needed(source, "weight_kg", "dose_mbq")
         decay = decay_at(planes, series, options)
         return Scaling(stored.factors * weight_kg * 1e3 / (dose_mbq * 1e6 * decay.left), units.SUV_BW, decay.flags)

@@ -19,7 +19,8 @@ from petseg.dicom.scan import read_scan, scan_scaling, scan_source, stated_unit
 from petseg.dicom.series import group_series, is_emission, select_series
 from petseg.dicom.stack import Stack, stack_series
 from petseg.dicom.stored_units import stored_unit, unit_of_ucum
-from petseg.dicom.suv import NORMALISED
+from petseg.dicom.suv import NORMALISED, implausible_suv
+from petseg.dicom.tags import Tags
 
 _CHANGED = Flag("changed", "The voxels are no longer those of the DICOM files, so state their unit to get SUV.")
 
@@ -57,10 +58,10 @@ def loaded_series(
 ) -> LoadedSeries:
     with quiet_pydicom():
         datasets = parse_files(files, progress)
-        for series in group_series(datasets):
-            if any(plane.text("SOPInstanceUID") == instance_uids[0] for plane in series.planes):
-                series = select_series(datasets, "The database", "pet", series.uid)
-                return LoadedSeries(series.uid, stack_series(series), instance_uids)
+        first = [dataset for dataset in datasets if Tags((dataset,)).text("SOPInstanceUID") == instance_uids[0]]
+        if own := group_series(first):
+            series = select_series(datasets, "The database", "pet", own[0].planes[0])
+            return LoadedSeries(series.uid, stack_series(series), instance_uids)
     raise InputError("The volume's DICOM files are damaged, or are not those of a 3D scan.")
 
 
@@ -87,7 +88,8 @@ def checked_scan(
     if np.ptp(scaling.factors):
         raise InputError("Each bed has its own SUV factor, so the volume must be as it was loaded; load it again.")
     voxels = loaded.voxels if scaling.factors[0] == 1 else loaded.voxels * np.float32(scaling.factors[0])
-    return Volume(voxels, loaded.grid, scaling.unit, source, whole.flags + scaling.flags)
+    scan = Volume(voxels, loaded.grid, scaling.unit, source)
+    return replace(scan, flags=whole.flags + scaling.flags + implausible_suv(scan))
 
 
 def _needs_reading(loaded: Volume, series: LoadedSeries, part: Stack) -> bool:
