@@ -228,6 +228,7 @@ set(PACKAGE_SCRIPTS
   petseg/workflows/export.py
   petseg/workflows/export_formats.py
   petseg/workflows/export_inputs.py
+  petseg/workflows/export_leftovers.py
   petseg/workflows/export_placing.py
   petseg/workflows/figures.py
   petseg/workflows/findings.py

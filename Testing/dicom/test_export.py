@@ -10,8 +10,10 @@ import SimpleITK as sitk
 from scipy.spatial.transform import Rotation
 
 import made_dicom as made
+import petseg
 from made_dicom import CT_GRID, FRAME_UID, PET_GRID, SOURCE, ball, ct_series, pet_series, save
 from petseg.base.block import Block
+from petseg.base.box import Box
 from petseg.base.errors import InputError
 from petseg.base.grid import Grid
 from petseg.base.progress import Cancelled
@@ -19,8 +21,14 @@ from petseg.base.source import Source
 from petseg.base.structure import Structure
 from petseg.base.volume import Volume
 from petseg.files.images import read_image, write_image
+from petseg.lesion.findings import Findings
+from petseg.lesion.request import LesionRequest
+from petseg.lesion.settings import Settings
 from petseg.workflows.export import export_structures, read_structures
+from petseg.workflows.export_inputs import as_structures
 from petseg.workflows.export_placing import read_reference
+from petseg.workflows.findings_folder import save_findings
+from petseg.workflows.lesion import drawn_lesion, segment_request, with_contour
 
 
 def awkward(grid=CT_GRID):
@@ -314,10 +322,11 @@ def test_a_registration_that_would_be_ignored_is_refused(ct, tmp_path):
     shift[0, 3] = 5
     within, empty = made.registration(shift, FRAME_UID), made.registration(shift, "2.25.9")
     del empty.RegistrationSequence[1].MatrixRegistrationSequence
-    for dataset, cause in ((within, "within one frame"), (empty, "damaged matrix")):
+    by_columns = made.registration(shift.T, "2.25.9")
+    for dataset, cause in ((within, "within one frame"), (empty, "damaged matrix"), (by_columns, "last row")):
         path = made.path_of(dataset, save([dataset], tmp_path))
         with pytest.raises(InputError, match=cause):
-            export_structures(structure(awkward()), ct, rtstruct=tmp_path / "rs.dcm", transform=path)
+            export_structures(structure(awkward(), source=Source()), ct, rtstruct=tmp_path / "rs.dcm", transform=path)
 
 
 @pytest.mark.parametrize("matrix", [np.zeros((4, 4)), np.full((4, 4), np.nan), np.eye(4) + np.eye(4, k=-3), [[1]]])
@@ -388,6 +397,88 @@ def test_nothing_is_replaced_unasked_or_left_half_done(ct, tmp_path):
     with pytest.raises(Cancelled):
         export_structures(masks, ct, overwrite=True, progress=cancel_at_the_last, **files)
     assert (list(tmp_path.iterdir()), taken.read_text()) == ([taken], "mine")
+
+
+def export_balls(folder, *names, **options):
+    masks = [structure(ball(PET_GRID, 8 + index), PET_GRID, name) for index, name in enumerate(names)]
+    return export_structures(masks, nifti=folder / "m.nii.gz", stl=folder / "m.stl", **options)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize(("before", "after"), [("ABC", "AB"), ("AB", "A"), ("A", "AB"), ("AB", "CD")])
+def test_replacing_an_export_leaves_nothing_of_it(tmp_path, before, after):
+    export_balls(tmp_path / "again", *before)
+    export_balls(tmp_path / "again", *after, overwrite=True)
+    export_balls(tmp_path / "fresh", *after)
+    assert contents(tmp_path / "again") == contents(tmp_path / "fresh")
+
+
+def test_files_of_the_user_and_of_other_exports_are_never_deleted(tmp_path):
+    export_structures(structure(awkward()), stl=tmp_path / "m_7_Liver.stl", nifti=tmp_path / "m_7_Liver.nii.gz")
+    (tmp_path / "m_3_C.stl").write_text("mine")
+    others = contents(tmp_path)
+    export_balls(tmp_path, "A", "B")
+    export_balls(tmp_path, "A", overwrite=True)
+    assert others.items() <= contents(tmp_path).items()
+
+
+@pytest.mark.parametrize("changed", ["m_2_B.stl", "m_2_B.nii.gz", "m.stl"])
+def test_a_leftover_that_was_changed_stops_the_export(tmp_path, changed):
+    export_balls(tmp_path, "A", "B")
+    (tmp_path / changed).write_text("edited")
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=f"{changed} would pass for part of this export"):
+        export_balls(tmp_path, "C", "D", overwrite=True)
+    assert contents(tmp_path) == before
+
+
+def test_leftovers_go_only_with_leave_to_overwrite(tmp_path):
+    export_structures([structure(awkward()), structure(awkward(), name="B")], stl=tmp_path / "m.stl")
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match="already exists"):
+        export_structures(structure(awkward()), stl=tmp_path / "m.stl")
+    assert contents(tmp_path) == before
+    for path in tmp_path.glob("m*"):
+        path.unlink()
+    export_balls(tmp_path, "A", "B")  # The hidden list alone stands in nobody's way.
+
+
+def test_a_lesion_is_described_alike_from_memory_and_from_its_folder(tmp_path):
+    pet = Volume(np.where(ball(PET_GRID, 10), 8, 1).astype(np.float32), PET_GRID, "SUVbw", SOURCE)
+    found = segment_request(pet, LesionRequest(Box((0, 0, 0), (40, 40, 40)), Settings("t42"), name="Found"))
+    painted = Block.of(ball(PET_GRID, 7), PET_GRID)
+    lesions = {
+        " method t42, 42 % of maximum": found,
+        " method t42, edited by hand, 42 % of maximum": with_contour(pet, found, painted),
+        ", drawn by hand": drawn_lesion(pet, painted, "Drawn"),
+    }
+    for how, lesion in lesions.items():
+        save_findings(pet, Findings(PET_GRID, pet.unit, SOURCE, (lesion,), {}, ()), tmp_path, overwrite=True)
+        described = [(each.name, each.method) for each in as_structures([lesion, tmp_path])]
+        assert described == [(lesion.request.name, f"PETSeg {petseg.__version__}{how}")] * 2
+
+
+def test_a_seg_says_that_its_source_was_compressed_with_loss(tmp_path):
+    export_structures(structure(awkward()), save(ct_series(LossyImageCompression="01"), tmp_path), seg=tmp_path / "s")
+    assert (pydicom.dcmread(tmp_path / "s").LossyImageCompression, dicom_errors(tmp_path / "s")) == ("01", set())
+
+
+def test_rois_of_another_frame_of_reference_are_not_read(ct, exported, tmp_path):
+    both = pydicom.dcmread(exported[0] / "rs.dcm")
+    both.StructureSetROISequence[1].ReferencedFrameOfReferenceUID = "2.25.9"
+    both.save_as(tmp_path / "rs.dcm")
+    assert list(read_structures(tmp_path / "rs.dcm", ct)) == ["GTV 1", "CTV 1", "CTV Lésion"]
+
+
+@pytest.mark.parametrize("name", ["rs.dcm", "seg.dcm"])
+@pytest.mark.parametrize("shape", [(24, 64, 64), (22, 64, 64), (24, 62, 64)])
+def test_reading_onto_a_smaller_series_flags_what_is_cut(exported, tmp_path, name, shape):
+    masks = read_structures(exported[0] / name, save(ct_series(Grid.axial(shape, (2, 1, 1))), tmp_path))
+    assert [flag.code for flag in masks["GTV 1"].flags] == ["cut_off"] * (shape != CT_GRID.shape)
+    assert masks["Lésion"].flags == ()
 
 
 @pytest.mark.parametrize(

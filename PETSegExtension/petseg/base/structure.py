@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from petseg.base.block import Block
-from petseg.base.errors import InputError
+from petseg.base.errors import Flag, InputError
 from petseg.base.source import Source
 
 Color = tuple[int, ...]
@@ -26,6 +26,7 @@ class Structure:
     color: Color | None = None
     drawn_ml: float | None = None
     """The volume as drawn, once the mask has been carried to another grid."""
+    flags: tuple[Flag, ...] = ()
 
     @property
     def before_ml(self) -> float:

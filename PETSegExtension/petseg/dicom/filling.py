@@ -6,12 +6,13 @@ from operator import itemgetter
 import numpy as np
 
 from petseg.base.block import Block
-from petseg.base.errors import InputError
+from petseg.base.errors import Flag, InputError
 from petseg.dicom.outlines import fill
 from petseg.dicom.reference import Reference
 
 _ON_SLICE_STEPS = 0.1  # How near to a slice a contour that was drawn on it lies, after rounding.
 _THICKEST_SLICE_MM = 10.5  # Contours further apart belong to separate islands.
+_CUT_OFF = Flag("cut_off", "The contours reach past the series, so the mask holds only part of the structure.")
 _Levels = dict[float, list[np.ndarray]]
 """A structure's (j, i) polygons, by their rising index k."""
 
@@ -21,8 +22,8 @@ def filled(
     reference: Reference,
     drawn_on: Collection[str],
     step_mm: float | None = None,
-) -> list[Block]:
-    """Return the mask within each structure's polygons.
+) -> list[tuple[Block, tuple[Flag, ...]]]:
+    """Return the mask within each structure's polygons, with a flag if the series cannot hold all of it.
 
     `drawn_on` holds the UIDs of the series that the file names, and `step_mm` is its slices' step, if it states one.
     """
@@ -32,10 +33,11 @@ def filled(
     step = step_mm / own_step_mm if step_mm else float(np.median(gaps or 1))
     # Contours of a coarser series may all lie on this one's slices, and yet stand for those between as well.
     is_own = not step_mm and (not drawn_on or reference.source.series_uid in drawn_on)
-    return [
-        _mask(levels, reference, 2 * _ON_SLICE_STEPS if is_own and _is_on_slices(levels, reference) else step / 2)
-        for levels in structures
-    ]
+    masks = []
+    for levels in structures:
+        reach = 2 * _ON_SLICE_STEPS if is_own and _is_on_slices(levels, reference) else step / 2
+        masks.append((_mask(levels, reference, reach), (_CUT_OFF,) * _reaches_past(levels, reference.grid.shape)))
+    return masks
 
 
 def _levels(contours_lps: Sequence[np.ndarray], reference: Reference) -> _Levels:
@@ -51,6 +53,15 @@ def _levels(contours_lps: Sequence[np.ndarray], reference: Reference) -> _Levels
             level = height
         levels.setdefault(level, []).append(polygon[:, 1:])
     return levels
+
+
+def _reaches_past(levels: _Levels, shape: tuple[int, ...]) -> bool:
+    """Tell whether a contour lies a whole voxel beyond the outer centres, so that a larger grid would gain some."""
+    if not levels:
+        return False
+    points = np.concatenate([polygon for level in levels.values() for polygon in level])
+    low, high = np.array([min(levels), *points.min(axis=0)]), np.array([max(levels), *points.max(axis=0)])
+    return bool((low - _ON_SLICE_STEPS < -1).any() or (high + _ON_SLICE_STEPS > shape).any())
 
 
 def _is_on_slices(levels: _Levels, reference: Reference) -> bool:

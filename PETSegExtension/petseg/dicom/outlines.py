@@ -16,6 +16,14 @@ def trace(mask: np.ndarray) -> list[np.ndarray]:
     Each island is one polygon. A hole is joined to the outline round it by a channel of no width (a keyhole), since
     many readers fill nested polygons.
     """
+    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+    if not rows.size:
+        return []
+    cropped = mask[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    return [polygon + np.array((rows[0], columns[0])) for polygon in _trace_cropped(cropped)]
+
+
+def _trace_cropped(mask: np.ndarray) -> list[np.ndarray]:
     inside = np.pad(mask, 1)
     sides = np.zeros((*inside.shape, 4), bool)
     for side, neighbours in enumerate((inside[:-2, 1:-1], inside[1:-1, 2:], inside[2:, 1:-1], inside[1:-1, :-2])):
@@ -29,7 +37,7 @@ def trace(mask: np.ndarray) -> list[np.ndarray]:
                 j -= 1
         loops = _loops(sides)
     corners = [loop[loop % 4 != np.roll(loop, 1) % 4] for loop in loops]
-    if max(map(len, corners), default=0) > MAX_POINTS:
+    if max(map(len, corners)) > MAX_POINTS:
         half = len(mask) // 2
         return [*trace(mask[:half]), *(polygon + np.array((half, 0)) for polygon in trace(mask[half:]))]
     return [np.column_stack(divmod(edges // 4, inside.shape[1])) - 1 + _START_CORNER[edges % 4] for edges in corners]

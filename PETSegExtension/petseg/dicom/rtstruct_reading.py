@@ -35,7 +35,10 @@ def read_rtstruct(path: Path, reference: Reference, skip: int = 0) -> list[Struc
         {entry.number("ReferencedROINumber"): entry for entry in tags.items(keyword)}
         for keyword in ("ROIContourSequence", "RTROIObservationsSequence")
     )
-    rois = tags.items("StructureSetROISequence")[skip:]
+    rois, own_frame = tags.items("StructureSetROISequence")[skip:], reference.source.frame_of_reference_uid
+    # A set may span several scans. If no ROI names this one's frame, an anonymiser has overlooked their UIDs.
+    if own_frame in (frames := [roi.text("ReferencedFrameOfReferenceUID") for roi in rois]):
+        rois = [roi for roi, frame in zip(rois, frames, strict=True) if frame in (own_frame, "")]
     contours = [
         [
             _points(contour, path)
@@ -46,11 +49,11 @@ def read_rtstruct(path: Path, reference: Reference, skip: int = 0) -> list[Struc
     ]
     masks = filled(contours, reference, [series.text("SeriesInstanceUID") for series in referenced_series(tags)])
     structures = []
-    for roi, mask in zip(rois, masks, strict=True):
+    for roi, (mask, flags) in zip(rois, masks, strict=True):
         drawing, observation = (entries.get(roi.number("ROINumber"), Tags(())) for entries in (drawings, observations))
         color = tuple(map(int, drawing.numbers("ROIDisplayColor"))) or None
         roi_type, method = observation.text("RTROIInterpretedType"), roi.text("ROIDescription")
-        structures.append(Structure(roi.text("ROIName"), mask, roi_type, method, reference.source, color))
+        structures.append(Structure(roi.text("ROIName"), mask, roi_type, method, reference.source, color, flags=flags))
     return structures
 
 

@@ -1,5 +1,6 @@
 """Writing a DICOM Segmentation through highdicom, and reading one as masks."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -68,6 +69,8 @@ def write_seg(structures: Sequence[Structure], reference: Reference, path: Path)
         for uid in dict.fromkeys(plane.text("SOPInstanceUID") for plane in reference.slices)
     ]
     segmentation.update(reference.header())
+    if any(plane.text("LossyImageCompression") == "01" for plane in planes):  # What is derived must say so too.
+        segmentation.LossyImageCompression = "01"
     segmentation.setdefault("ContentCreatorName", None)
     save(segmentation, path, ExplicitVRLittleEndian)
 
@@ -80,7 +83,7 @@ def read_seg(path: Path, reference: Reference) -> list[Structure]:
     if not planes or any(plane.lacking_geometry for plane in planes):
         raise InputError(f"{path} is damaged, or does not say where its frames lie in the patient.")
     frames, is_label_map = decode_file(planes[0]), tags.text("SegmentationType") == "LABELMAP"
-    least = (tags.number("MaximumFractionalValue") or 1) / 2
+    least = math.ceil((tags.number("MaximumFractionalValue") or 1) / 2)
     segments = [each for each in tags.items("SegmentSequence") if each.number("SegmentNumber")]  # 0 is background.
     contours = [
         [
@@ -94,10 +97,10 @@ def read_seg(path: Path, reference: Reference) -> list[Structure]:
     drawn_on = [series.text("SeriesInstanceUID") for series in tags.items("ReferencedSeriesSequence")]
     masks = filled(contours, reference, drawn_on, planes[0].positive("SpacingBetweenSlices"))
     structures = []
-    for segment, mask in zip(segments, masks, strict=True):
+    for segment, (mask, flags) in zip(segments, masks, strict=True):
         is_tumour = segment.item("SegmentedPropertyCategoryCodeSequence").text("CodeValue") == _ABNORMAL.value
         name, method = segment.text("SegmentLabel"), segment.text("SegmentDescription")
-        structures.append(Structure(name, mask, "GTV" if is_tumour else "ORGAN", method, reference.source))
+        structures.append(Structure(name, mask, "GTV" if is_tumour else "ORGAN", method, reference.source, flags=flags))
     return structures
 
 

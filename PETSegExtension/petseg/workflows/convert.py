@@ -20,12 +20,13 @@ def convert_scan(
     refuse_existing([out := Path(out)], overwrite=overwrite)
     if not is_image_file(out):
         raise InputError(f"The name {out.name} must end in one of {', '.join(SUFFIXES)}.")
-    frames = read_any(path := Path(path), ReadingOptions(**options), progress)
+    frames = read_any(path := Path(path), ReadingOptions(**options), lambda done, step: progress(done / 2, step))
     inherited = sidecar_path(path) if is_image_file(path) and len(frames.voxels) > 1 else None
     if inherited:
         frames = with_sidecar(frames, path)
     # An image of another format but the same name shares the sidecar, which holds more than is written here.
     is_shared = inherited and inherited.exists() and inherited.resolve() == sidecar_path(out).resolve()
+    progress(0.5, f"Writing {out.name}")
     with staged_file(out, overwrite=overwrite) as scratch:
         if len(frames.voxels) == 1:
             write_image(frames.frame(0), scratch)

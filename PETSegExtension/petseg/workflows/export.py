@@ -22,6 +22,7 @@ from petseg.dicom.tags import Tags
 from petseg.files.output import refuse_existing, staged_file
 from petseg.workflows.export_formats import Written, export_label_maps, export_meshes, export_rtstruct, export_seg
 from petseg.workflows.export_inputs import Exportable, as_structures, relabelled
+from petseg.workflows.export_leftovers import leftovers, list_path, write_list
 from petseg.workflows.export_placing import (
     Transform,
     carried,
@@ -127,7 +128,7 @@ def read_structures(path: str | Path, reference: str | Path | Reference) -> dict
     masks: dict[str, Volume] = {}
     for number, structure in enumerate(structures, 1):
         name = f"{structure.name} ({number})" if structure.name in masks else structure.name
-        masks[name] = Volume(structure.mask.full(), series.grid, source=series.source)
+        masks[name] = Volume(structure.mask.full(), series.grid, source=series.source, flags=structure.flags)
     return masks
 
 
@@ -151,11 +152,14 @@ def _write(
         flags += losses
 
     columns: list[list[Written]] = []
+    scratch_of: dict[Path, Path] = {}
+    stale: list[Path] = []
     with ExitStack() as staging:
 
-        def stage(path: Path) -> Path:
+        def stage(path: Path, overwrite: bool = overwrite) -> Path:
             progress(0.5 + 0.5 * len(columns) / len(files.outputs), f"Writing {path.name}")
-            return staging.enter_context(staged_file(path, overwrite=overwrite))
+            scratch_of[path] = staging.enter_context(staged_file(path, overwrite=overwrite))
+            return scratch_of[path]
 
         if reference and dataset and files.rtstruct:
             written, more_flags = export_rtstruct(structures, dataset, reference, files.rtstruct, stage)
@@ -163,10 +167,15 @@ def _write(
             flags += more_flags
         if reference and files.seg:
             columns.append(export_seg(structures, reference, files.seg, stage))
-        for path in filter(None, (files.nifti, files.nrrd)):
-            columns.append(export_label_maps(structures, path, stage))
-        if files.stl:
-            columns.append(export_meshes(structures, files.stl, stage))
+        exports = (files.nifti, export_label_maps), (files.nrrd, export_label_maps), (files.stl, export_meshes)
+        for path, export in exports:
+            if path:
+                columns.append(written := export(structures, path, stage))
+                if own := {each.path: scratch_of[each.path] for each in written if each.path != path}:
+                    write_list(own, stage(list_path(path), overwrite=True))
+                stale += leftovers(path, scratch_of, overwrite=overwrite)
+        for path in stale:  # Before the new files arrive, for on some disks a name in another case is the same file.
+            path.unlink()
     rows = zip(structures, zip(*columns, strict=True), strict=True)
     return ExportReport(
         tuple(Exported(each.name, each.roi_type, each.before_ml, row) for each, row in rows), tuple(flags)

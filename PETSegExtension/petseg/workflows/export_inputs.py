@@ -17,7 +17,7 @@ from petseg.base.volume import Volume
 from petseg.files.images import SUFFIXES, is_image_file, read_image
 from petseg.files.output import RESULT_FILE
 from petseg.files.result_json import read_result
-from petseg.lesion.result import Lesion
+from petseg.lesion.result import BY_HAND, Lesion
 
 MAX_STRUCTURES = 255
 Exportable = str | Path | Volume | Lesion | Structure
@@ -27,7 +27,7 @@ def as_structures(masks: Exportable | Iterable[Exportable]) -> list[Structure]:
     if isinstance(masks, Structure):
         return [masks]
     if isinstance(masks, Lesion):
-        method = describe_method(masks.request.settings.method, masks.contour_rule, edited=masks.edited)
+        method = describe_method(masks.method, masks.contour_rule, edited=masks.edited)
         return [Structure(masks.request.name or "Lesion", masks.contour, "GTV", method, masks.source)]
     if isinstance(masks, Volume):
         return list(_labelled(masks, "Structure", "a mask").values())
@@ -37,6 +37,8 @@ def as_structures(masks: Exportable | Iterable[Exportable]) -> list[Structure]:
 
 
 def describe_method(method: str, rule: str = "", *, edited: bool = False, version: str = petseg.__version__) -> str:
+    if method == BY_HAND:
+        return f"PETSeg {version}, {BY_HAND}"
     return ", ".join(filter(None, (f"PETSeg {version} method {method}", "edited by hand" * edited, rule)))
 
 

@@ -112,13 +112,13 @@ def refuse_empty(structures: Sequence[Structure]) -> None:
 
 
 def _matrix(transform: Transform, from_uid: str, to_uid: str) -> np.ndarray:
-    if not isinstance(transform, str | Path):
-        if (matrix := np.asarray(transform, float)).shape != (4, 4):
-            raise InputError(f"A transform's matrix must be 4 × 4, but has shape {matrix.shape}.")
-        if not (np.isfinite(matrix).all() and np.allclose(matrix[3], (0, 0, 0, 1)) and np.linalg.det(matrix)):
-            raise InputError("A transform's matrix must be invertible, and its last row must be 0, 0, 0, 1.")
-        return matrix
-    if not (path := Path(transform)).is_file():
-        raise InputError(f"There is no file {path}.")
-    with quiet_pydicom():
-        return read_transform(path) if parse_file(path) is None else read_registration(path, from_uid, to_uid)
+    if isinstance(transform, str | Path):
+        if not (path := Path(transform)).is_file():
+            raise InputError(f"There is no file {path}.")
+        with quiet_pydicom():
+            transform = read_transform(path) if parse_file(path) is None else read_registration(path, from_uid, to_uid)
+    if (matrix := np.asarray(transform, float)).shape != (4, 4):
+        raise InputError(f"A transform's matrix must be 4 × 4, but has shape {matrix.shape}.")
+    if not (np.isfinite(matrix).all() and np.allclose(matrix[3], (0, 0, 0, 1)) and np.linalg.det(matrix)):
+        raise InputError("A transform's matrix must be invertible, and its last row must be 0, 0, 0, 1.")
+    return matrix
