@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import fft, ndimage
 
+from petseg.base.block import bounding_window
 from petseg.base.grid import Grid
 from petseg.base.volume import Volume
 
@@ -15,11 +16,7 @@ def shift_between(earlier: Volume, later: Volume) -> np.ndarray | None:
     """Return the translation in LPS millimetres that best lays one scan on the other, or None if none fits."""
     (first, first_grid), (second, second_grid) = _organ_pattern(earlier), _organ_pattern(later)
     size = [fft.next_fast_len(side, real=True) for side in np.add(first.shape, second.shape)]
-
-    def correlated(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-        return fft.irfftn(fft.rfftn(other, size) * fft.rfftn(one, size).conj(), size)
-
-    scores = correlated(first, second)
+    scores = fft.irfftn(fft.rfftn(second, size) * fft.rfftn(first, size).conj(), size)
     best = np.array(np.unravel_index(scores.argmax(), size))
     steps = np.where(best < second.shape, best, best - size)
     # Judge the fit where the scans overlap, since one may cover much more of the body.
@@ -39,6 +36,11 @@ def _organ_pattern(volume: Volume) -> tuple[np.ndarray, Grid]:
     grid = Grid.axial(shape, _STEP_MM, corners.min(axis=0))
     matrix, offset = volume.grid.index_map_from(grid)
     coarse = np.nan_to_num(ndimage.affine_transform(volume.voxels, matrix, offset, shape, np.float32, order=1))
-    body = coarse[coarse >= coarse.mean()]
-    coarse = np.clip(coarse, 0, np.percentile(body, 90))
+    body = coarse >= coarse.mean()
+    reach = round(2 * _ORGAN_SCALE_MM / _STEP_MM)  # Air farther from the body than this only costs time.
+    window = tuple(
+        slice(max(part.start - reach, 0), min(part.stop + reach, size))
+        for part, size in zip(bounding_window(body), shape, strict=True)
+    )
+    coarse, grid = np.clip(coarse[window], 0, np.percentile(coarse[body], 90)), grid.crop(window)
     return ndimage.gaussian_filter(coarse, 1) - ndimage.gaussian_filter(coarse, _ORGAN_SCALE_MM / _STEP_MM), grid
