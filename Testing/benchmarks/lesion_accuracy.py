@@ -10,6 +10,7 @@ import numpy as np
 import petseg
 from benchmarks.timing import DATA, print_table
 from petseg.base.block import bounding_window
+from petseg.lesion.hot_spots import smoothed
 from petseg.lesion.request import LesionRequest
 from petseg.lesion.settings import METHODS, Settings
 from petseg.measures.overlap import measure_overlap
@@ -94,6 +95,13 @@ def click_request(case, settings, rng):
     return petseg.request_at(case.volume, centroid + rng.uniform(-CLICK_MISS_MM, CLICK_MISS_MM, 3), settings)
 
 
+def hot_click_request(case, settings, _):
+    uptake = np.where(case.truth, smoothed(case.volume.like(case.volume.voxels.astype(np.float32))), -np.inf)
+    return petseg.request_at(
+        case.volume, case.volume.grid.lps_of(np.unravel_index(uptake.argmax(), uptake.shape)), settings
+    )
+
+
 def chosen(scores, suite, diameter_mm=None):
     return [each for each in scores if each.case.suite == suite and diameter_mm in (None, each.case.diameter_mm)]
 
@@ -144,6 +152,7 @@ def report_boxes(scores):
             "loose box": loose_request,
             "tight box": tight_request,
             "click": click_request,
+            "click on the hottest spot": hot_click_request,
         }.items():
             rng = np.random.default_rng(0)
             moved = [score(each.case, request_of(each.case, VARIANTS[label], rng)) for each in given]

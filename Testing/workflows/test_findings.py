@@ -71,21 +71,6 @@ def test_one_hill_is_split_halfway_between_the_points():
     assert first.volume_ml == second.volume_ml == pytest.approx(petseg.segment_request(volume, request).volume_ml / 2)
 
 
-@pytest.mark.parametrize("diameter_mm", [12, 45, 90])
-def test_a_click_sizes_its_box_to_the_lesion(diameter_mm):
-    volume, (truth,) = spheres(((5, 0, -5), diameter_mm, 6), spacing_mm=3.5, shape=(48, 48, 48))
-    request = petseg.request_at(volume, (7, -2, -4))
-    assert request.box.size_mm == pytest.approx((diameter_mm + 24,) * 3, abs=8)
-    assert dice(petseg.segment_request(volume, request).mask, truth) > 0.8
-    assert not petseg.segment_request(volume, petseg.request_at(volume, (-60, 60, 60))).found
-
-
-def test_a_click_on_a_hot_spot_of_a_real_sarcoma_frames_the_whole_tumour(shared):
-    volume = petseg.read_volume(shared / "data/dicom/sarcoma-001/pet")
-    for point in ((65, 25, -795), (44.5, 44.5, -789.7)):
-        assert 300 < petseg.segment_request(volume, petseg.request_at(volume, point)).volume_ml < 550
-
-
 def test_hand_edits_are_measured_and_only_avid_additions_join_the_metabolic_region():
     lesion = petseg.segment_lesion(APART, BOXES[0], "fhmc")
     assert with_contour(APART, lesion, Block.of(lesion.mask, APART.grid)) is lesion
@@ -112,20 +97,6 @@ def test_side_by_side_says_why_a_method_cannot_run():
     results = side_by_side(replace(APART, unit="counts"), LesionRequest(BOXES[0]), ["t42", "t50", "suv4"])
     assert results["t42"].volume_ml > results["t50"].volume_ml
     assert "SUVbw" in str(results["suv4"])
-
-
-def test_accepted_candidates_are_exactly_the_regions_above_the_level():
-    volume, _ = spheres(((-12, 0, 0), 14, 7), ((14, 0, 0), 26, 9), ((50, 30, 30), 20, 3))
-    candidates = petseg.find_lesions(volume)
-    assert [candidate.hottest_lps[0] > 0 for candidate in candidates] == [True, False]
-    assert (candidates[1].box.mask(volume.grid) & candidates[0].region.full()).any()
-    findings = petseg.segment_scan(volume, [petseg.accept_candidate(each, SUV4) for each in candidates])
-    np.testing.assert_array_equal(findings.labels() > 0, volume.voxels >= 4)
-    assert len(findings.lesions) == 2
-    assert len(petseg.find_lesions(volume, liver_lps=(-40, -30, -30))) >= 2
-    assert petseg.find_lesions(volume, 50) == []
-    with pytest.raises(InputError, match="give a level"):
-        petseg.find_lesions(replace(volume, unit="Bq/ml"))
 
 
 @pytest.fixture

@@ -28,6 +28,11 @@ class Block:
         """Return the non-zero part of an array that covers the whole grid."""
         return cls(voxels, tuple(slice(0, size) for size in grid.shape), grid).trimmed()
 
+    @classmethod
+    def of_upright(cls, voxels: np.ndarray, window: Window, grid: Grid) -> Block:
+        """Return the non-zero part of an array that covers a window turned upright."""
+        return cls(grid.crop(window).upright.undo(voxels), window, grid).trimmed()
+
     @property
     def own_grid(self) -> Grid:
         """The grid of `voxels` alone."""

@@ -1,6 +1,6 @@
 """Proposing hot spots across a whole scan. Normal uptake is proposed too: only the reader can tell."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import ndimage
@@ -22,6 +22,7 @@ class Candidate:
     max: float
     hottest_lps: Point
     box: Box
+    scan: Volume = field(repr=False)
 
 
 def candidates_above(volume: Volume, level: float, min_volume_ml: float) -> list[Candidate]:
@@ -37,6 +38,6 @@ def candidates_above(volume: Volume, level: float, min_volume_ml: float) -> list
     for label in large:
         region = hot.part(labels[windows[label - 1]] == label, windows[label - 1])
         values, points = volume.voxels[region.window][region.voxels], region.points_lps()
-        hottest = as_point(points[values.argmax()])
-        candidates.append(Candidate(region, float(values.max()), hottest, Box.around(points, BOX_MARGIN_MM)))
+        hottest, box = as_point(points[values.argmax()]), Box.around(points, BOX_MARGIN_MM)
+        candidates.append(Candidate(region, float(values.max()), hottest, box, volume))
     return sorted(candidates, key=lambda candidate: -candidate.max)

@@ -24,7 +24,7 @@ _LARGEST_ML = 10_000
 _FEWEST_VOXELS = 8  # Two along each axis.
 
 
-def _filled_block(volume: Volume, window: Window) -> Volume:
+def filled_block(volume: Volume, window: Window) -> Volume:
     """Return an upright float32 copy of a block, in which a voxel that is no number takes the nearest value."""
     block = volume.crop(window).upright()
     voxels = np.array(block.voxels, np.float32, order="C")
@@ -55,7 +55,7 @@ def cut_patch(volume: Volume, request: LesionRequest) -> tuple[Patch, Window, tu
     measured = np.isfinite(upright.apply(volume.voxels[window]))
     flags = (UNMEASURED,) if (inside & ~measured).any() else ()
     inside &= measured
-    block = _filled_block(volume, window)
+    block = filled_block(volume, window)
     if not inside.any():
         raise InputError("No voxel in the box is a number.")
     if np.ptp(values := block.voxels[inside]) == 0:

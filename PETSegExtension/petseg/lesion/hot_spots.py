@@ -5,14 +5,27 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
+from petseg.base.block import Block
 from petseg.base.box import Point
+from petseg.base.margin import with_margin
 from petseg.base.volume import Volume
 
-_SMOOTHING_MM = 2.0  # A deviation under the scanner's own, which calms noise and keeps the valleys.
+_SMOOTHING_MM = 1.7  # A deviation; 4 mm at half maximum steadies noise, and keeps the valleys that a scanner leaves.
+ALMOST_AS_HOT = 2 / 3  # PERCIST measures a lesion from 1.5 times the liver, so the liver round one stays under this.
+_SPILL_MM = 8.0  # How far a scanner's blur carries a lesion's uptake.
+_LEAST_RUN_ML = 10.0  # More than a vessel or a speck of noise adds.
 
 
 def smoothed(volume: Volume) -> np.ndarray:
     return ndimage.gaussian_filter(volume.voxels, _SMOOTHING_MM / volume.grid.spacing_mm, mode="nearest")
+
+
+def runs_on(uptake: Volume, lesion: np.ndarray, level: float) -> bool:
+    """Tell whether uptake above a level leads from a lesion, past its spill, to at least as much tissue again."""
+    own = Block.of(lesion, uptake.grid)
+    labels, _ = ndimage.label(lesion | (uptake.voxels > level))
+    beyond = np.isin(labels, np.unique(labels[lesion])) & (with_margin(own, _SPILL_MM).full() == 0)
+    return np.count_nonzero(beyond) * uptake.grid.voxel_ml > max(own.volume_ml, _LEAST_RUN_ML)
 
 
 def summit_above(uptake: np.ndarray, index: np.ndarray) -> tuple[int, ...]:

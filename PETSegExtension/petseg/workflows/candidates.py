@@ -4,18 +4,23 @@ import math
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from petseg.base import units
-from petseg.base.box import Box, as_point
+from petseg.base.box import Box, Point, as_point
 from petseg.base.errors import InputError
+from petseg.base.limits import refuse_past
+from petseg.base.progress import Progress, tracked
 from petseg.base.volume import Volume
 from petseg.files.case_list import CORNERS, box_cells
 from petseg.files.output import staged_folder
 from petseg.files.tables import read_table, write_table
 from petseg.lesion.candidates import Candidate, candidates_above
+from petseg.lesion.click import frame_click
+from petseg.lesion.findings import MAX_LESIONS
 from petseg.lesion.request import LesionRequest
-from petseg.lesion.settings import FIND_MIN_ML, FIND_SUV, Settings
+from petseg.lesion.settings import FIND_MIN_ML, FIND_SUV, PRESETS, Settings
 from petseg.measures.reference import LIVER, measure_reference
 from petseg.reports.overlay import RED, Outline
 from petseg.workflows.findings_report import body_picture
@@ -50,7 +55,15 @@ def find_lesions(
 
 
 def accept_candidate(candidate: Candidate, settings: Settings | None = None) -> LesionRequest:
-    return LesionRequest(candidate.box, settings or Settings(), seed=candidate.hottest_lps)
+    """Return a request whose box frames the whole lesion, of which the candidate may be only the hot part."""
+    return _framed(candidate.scan, candidate.box, candidate.hottest_lps, settings or Settings())
+
+
+def _framed(volume: Volume, box: Box, hottest: Point, settings: Settings) -> LesionRequest:
+    if settings != PRESETS["lymphoma"]:  # There the hot spot is the lesion, by definition.
+        framing, _ = frame_click(volume, hottest, box)
+        box = Box.around(np.vstack([box.corners(), framing.corners()]), 0)
+    return LesionRequest(box, settings, seed=hottest)
 
 
 def save_candidates(volume: Volume, candidates: Sequence[Candidate], folder: Path, *, overwrite: bool) -> None:
@@ -69,7 +82,7 @@ def save_candidates(volume: Volume, candidates: Sequence[Candidate], folder: Pat
 
 
 def accepted_requests(
-    volume: Volume, path: Path, numbers: Collection[int] | None, settings: Settings
+    volume: Volume, path: Path, numbers: Collection[int] | None, settings: Settings, progress: Progress
 ) -> list[LesionRequest]:
     """Return requests for the numbered rows of a saved list, or for all of them."""
     columns = ("number", *_HOTTEST, *CORNERS, "max")
@@ -81,8 +94,9 @@ def accepted_requests(
             raise InputError(f"{table.name} was made on another scan, or on this one in another unit.")
     if missing := [number for number in numbers or () if number not in rows]:
         raise InputError(f"{table.name} has no candidate {missing[0]}.")
+    accepted = [row for number, row in rows.items() if numbers is None or number in numbers]
+    refuse_past(MAX_LESIONS, len(accepted), "The scan", "accepted candidates")
     return [
-        LesionRequest(Box.from_corners(row[3:6], row[6:9]), settings, seed=as_point(row[:3]))
-        for number, row in rows.items()
-        if numbers is None or number in numbers
+        _framed(volume, Box.from_corners(row[3:6], row[6:9]), as_point(row[:3]), settings)
+        for row in tracked(accepted, progress, "Placing boxes")
     ]

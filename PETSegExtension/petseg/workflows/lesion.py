@@ -41,10 +41,9 @@ def segment_request(volume: Volume, request: LesionRequest) -> Lesion:
     """Do the same for a request, which can also carry a name and corrections."""
     patch, window, patch_flags = cut_patch(volume, request)
     answer = SEGMENTERS[request.settings.method](patch, request.settings)
-    upright = volume.grid.crop(window).upright
 
     def on_scan(voxels: np.ndarray) -> Block:
-        return Block(upright.undo(voxels), window, volume.grid).trimmed()
+        return Block.of_upright(voxels, window, volume.grid)
 
     contour, metabolic = on_scan(answer.contour), on_scan(answer.metabolic)
     found = contour.voxels.any()

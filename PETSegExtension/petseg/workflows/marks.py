@@ -8,11 +8,12 @@ from typing import Any
 
 from petseg.base.box import Box, Point
 from petseg.base.errors import InputError
-from petseg.base.progress import Progress, no_progress
+from petseg.base.limits import refuse_past
+from petseg.base.progress import Progress, no_progress, tracked
 from petseg.base.volume import Volume
 from petseg.files.markups import read_markups
 from petseg.files.output import refuse_existing
-from petseg.lesion.findings import Findings, ImageFile
+from petseg.lesion.findings import MAX_LESIONS, Findings, ImageFile
 from petseg.lesion.patch import CONTEXT_MM
 from petseg.lesion.request import LesionRequest
 from petseg.lesion.settings import Settings
@@ -56,7 +57,7 @@ def segment_file(
     refuse_existing([out / name for name in FINDINGS_FILES], overwrite=overwrite)
     volume = read_volume(image, progress=progress, **reading)
     identity = read_identity(image, volume.source) if identify else None
-    requests = _corrected(_requests(volume, marks, settings), marks)
+    requests = _corrected(_requests(volume, marks, settings, progress), marks)
     findings = segment_scan(volume, requests, marks.references, image=ImageFile.at(image, reading), progress=progress)
     save_findings(
         volume,
@@ -70,16 +71,17 @@ def segment_file(
     return findings
 
 
-def _requests(volume: Volume, marks: Marks, settings: Settings) -> list[LesionRequest]:
+def _requests(volume: Volume, marks: Marks, settings: Settings, progress: Progress) -> list[LesionRequest]:
     named = list(zip(chain(marks.names, repeat("")), marks.places, strict=False))
     named += [mark for path in marks.markups for mark in read_markups(path)]
+    refuse_past(MAX_LESIONS, len(named), "The scan", "marks")
     requests = [
         LesionRequest(place, settings, name) if isinstance(place, Box) else request_at(volume, place, settings, name)
-        for name, place in named
+        for name, place in tracked(named, progress, "Placing boxes")
     ]
-    return requests + (
-        accepted_requests(volume, marks.candidates, marks.accepted, settings) if marks.candidates else []
-    )
+    if marks.candidates:
+        requests += accepted_requests(volume, marks.candidates, marks.accepted, settings, progress)
+    return requests
 
 
 def _corrected(requests: Sequence[LesionRequest], marks: Marks) -> list[LesionRequest]:

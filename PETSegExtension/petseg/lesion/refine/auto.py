@@ -8,7 +8,7 @@ from petseg.base.block import bounding_window
 from petseg.lesion.fhmc import segment_fhmc
 from petseg.lesion.patch import Delineation, Patch
 from petseg.lesion.refine.avid import avid_part
-from petseg.lesion.refine.doubt import doubt_flags
+from petseg.lesion.refine.doubt import doubt_flags, part_flags
 from petseg.lesion.refine.looks import look_at, meant_part
 from petseg.lesion.regions import ALL_NEIGHBOURS
 from petseg.lesion.settings import Settings
@@ -34,7 +34,7 @@ def segment_auto(patch: Patch, settings: Settings) -> Delineation:
         chain_contour=chain.contour,
         confidence=looks.final,
         learned_prior=True,
-        flags=doubt_flags(likely, looks),
+        flags=doubt_flags(likely, looks) + part_flags(patch, contour),
     )
 
 

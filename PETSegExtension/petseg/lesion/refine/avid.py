@@ -1,20 +1,14 @@
 """The metabolic region: the part of a contour that takes up the tracer."""
 
 import numpy as np
-from scipy import ndimage
 
 from petseg.base.block import bounding_window
-from petseg.base.volume import Volume
+from petseg.lesion.hot_spots import smoothed
 from petseg.lesion.patch import Patch
 
 AVID_SHARE = 0.35  # Under the half that blur leaves at a lesion's edge, so a uniform lesion keeps its rim.
-_SMOOTHING_MM = 1.7  # A deviation; 4 mm at half maximum steadies noise and adds little to a scanner's blur.
 _PEAK_QUANTILE = 0.98
 _SURROUND_MM = 12.0
-
-
-def smoothed(volume: Volume) -> np.ndarray:
-    return ndimage.gaussian_filter(volume.voxels, _SMOOTHING_MM / volume.grid.spacing_mm, mode="nearest")
 
 
 def avid_part(patch: Patch, contour: np.ndarray) -> np.ndarray:

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from petseg.base.box import Box
+from petseg.lesion.hot_spots import smoothed
 from petseg.lesion.patch import BOX_MARGIN_MM, Patch
-from petseg.lesion.refine.avid import smoothed
 from petseg.lesion.refine.evidence import fitted_region
 from petseg.lesion.regions import part_at
 
