@@ -1,9 +1,12 @@
 import errno
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
 from petseg import InputError
-from petseg.files.output import staged_folder
+from petseg.files.output import staged_file, staged_folder
 
 
 def contents(folder):
@@ -45,3 +48,40 @@ def test_a_file_in_place_of_the_folder_is_refused(earlier):
     with pytest.raises(InputError, match="Cannot write"):
         write(earlier / "notes", overwrite=True)
     assert (earlier / "notes").read_text() == "old"
+
+
+def test_a_file_that_another_program_holds_is_refused_before_anything_is_replaced(earlier, monkeypatch):
+    def as_on_windows(source, target, replace=Path.replace):
+        if Path(target).name == "levels":
+            raise PermissionError(errno.EACCES, "in use")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    with (
+        pytest.raises(InputError, match="levels, which may be open"),
+        staged_folder(earlier, overwrite=True) as scratch,
+    ):
+        for name in ("result.json", "notes", "levels"):
+            (scratch / name).write_text("new")
+    assert contents(earlier) == dict.fromkeys(("result.json", "levels", "notes"), "old")
+
+
+@pytest.mark.parametrize("inner", ["", "new"])
+def test_a_kill_in_mid_write_loses_nothing_and_the_next_run_clears_up(earlier, inner):
+    killed = """import os, pathlib, sys
+from petseg.files.output import staged_folder
+with staged_folder(pathlib.Path(sys.argv[1]), overwrite=True) as scratch:
+    (scratch / "result.json").write_text("half")
+    os._exit(9)"""
+    assert subprocess.run([sys.executable, "-c", killed, earlier / inner]).returncode == 9
+    assert (earlier / "result.json").read_text() == "old"
+    assert list(earlier.rglob(".petseg-*"))
+    write(earlier / inner, overwrite=True)
+    assert not list(earlier.rglob(".petseg-*"))
+
+
+def test_files_staged_at_once_in_one_folder_all_arrive(tmp_path):
+    with staged_file(tmp_path / "a", overwrite=False) as first, staged_file(tmp_path / "b", overwrite=False) as second:
+        first.write_text("1")
+        second.write_text("2")
+    assert contents(tmp_path) == {"a": "1", "b": "2"}
