@@ -3,6 +3,8 @@
 import gzip
 import math
 import re
+import shutil
+import tempfile
 import zlib
 from pathlib import Path
 
@@ -125,8 +127,18 @@ def write_image(image: Volume | Frames, path: Path) -> None:
     itk_image = to_itk(image.voxels, image.grid)
     if image.unit != units.UNKNOWN:
         itk_image.SetMetaData(_NOTES, _UNIT_PREFIX + image.unit)
+    if path.suffix.lower() != ".gz":
+        return _write_checked(itk_image, path)
+    # ITK compresses NIfTI at its slow default level, whatever it is asked.
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        _write_checked(itk_image, plain := Path(scratch, path.stem))
+        with plain.open("rb") as source, gzip.GzipFile(path, "wb", compresslevel=1, mtime=0) as packed:
+            shutil.copyfileobj(source, packed)
+
+
+def _write_checked(image: sitk.Image, path: Path) -> None:
     try:
-        sitk.WriteImage(itk_image, itk_path(path), useCompression=True, compressionLevel=1)
+        sitk.WriteImage(image, itk_path(path), useCompression=True, compressionLevel=1)
         # ITK does not notice a full disk under a NIfTI file.
         reader = _reader(path)
         reader.ReadImageInformation()
