@@ -225,6 +225,7 @@ set(PACKAGE_SCRIPTS
   petseg/workflows/dynamic.py
   petseg/workflows/dynamic_folder.py
   petseg/workflows/dynamic_loaded.py
+  petseg/workflows/dynamic_reading.py
   petseg/workflows/export.py
   petseg/workflows/export_formats.py
   petseg/workflows/export_inputs.py
@@ -234,6 +235,7 @@ set(PACKAGE_SCRIPTS
   petseg/workflows/findings.py
   petseg/workflows/findings_folder.py
   petseg/workflows/findings_report.py
+  petseg/workflows/findings_scan.py
   petseg/workflows/heart.py
   petseg/workflows/lesion.py
   petseg/workflows/loaded_scan.py
@@ -241,6 +243,7 @@ set(PACKAGE_SCRIPTS
   petseg/workflows/reading.py
   petseg/workflows/response.py
   petseg/workflows/response_folder.py
+  petseg/workflows/response_report.py
   petseg/workflows/response_rules.py
   petseg/workflows/sites.py
   )

@@ -33,30 +33,30 @@ def compare(
 
     Questions for the reader are asked at a terminal. Left unanswered, they make the category provisional.
     """
-    from petseg.workflows import response_folder as folder
+    from petseg.workflows import response_report as report
     from petseg.workflows.findings_folder import load_findings
+    from petseg.workflows.findings_scan import scan_if_at_hand
     from petseg.workflows.response import answered, assess_response
+    from petseg.workflows.response_folder import refuse_existing_response, save_response
 
-    folder.refuse_taken(out, overwrite=overwrite)
+    refuse_existing_response(out, overwrite=overwrite)
     baseline, follow_up = load_findings(baseline_dir), load_findings(followup_dir)
     with progress_bar() as progress:
-        before = folder.scan_if_at_hand(baseline, baseline_image, progress)
-        after = folder.scan_if_at_hand(follow_up, followup_image, progress)
+        before = scan_if_at_hand(baseline, baseline_image, progress)
+        after = scan_if_at_hand(follow_up, followup_image, progress)
     response = assess_response(baseline, follow_up, ReadersWord(**answers), baseline_scan=before, follow_up_scan=after)
     while response.questions and sys.stdin.isatty() and sys.stdout.isatty():
         name, question = next(iter(response.questions.items()))
         response = answered(response, **{name: click.confirm(question, default=None)})
     with progress_bar() as progress:
-        folder.save_response(
-            response, out, baseline_scan=before, follow_up_scan=after, overwrite=overwrite, progress=progress
-        )
+        save_response(response, out, baseline_scan=before, follow_up_scan=after, overwrite=overwrite, progress=progress)
 
-    click.echo("\n".join([folder.headline(response), *(f"  {reason}" for reason in response.reasons)]))
-    for figure, first, second, change in folder.change_rows(response):
+    click.echo("\n".join([report.headline(response), *(f"  {reason}" for reason in response.reasons)]))
+    for figure, first, second, change in report.change_rows(response):
         click.echo(f"{figure}: {first}, then {second}. {change}")
     if unchecked := [condition.name for condition in response.conditions if condition.met is None]:
         click.echo(f"Not checked, for want of facts: {'; '.join(unchecked)}.")
-    click.echo(folder.deauville_line(response))
+    click.echo(report.deauville_line(response))
     echo_flags(response.flags)
     for name, question in response.questions.items():
         click.echo(f"{question} Answer with --{name.replace('_', '-')} yes|no.")

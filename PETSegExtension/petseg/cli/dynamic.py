@@ -28,8 +28,9 @@ def dynamic(
     """Separate the heart in the 4D IMAGE into right ventricle, left ventricle and myocardium, with their curves."""
     settings = DynamicSettings(components, margin)
 
-    from petseg.workflows.dynamic import analyse_dynamic, read_dynamic, read_heart_mask
+    from petseg.workflows.dynamic import analyse_dynamic
     from petseg.workflows.dynamic_folder import refuse_existing_dynamic, save_dynamic
+    from petseg.workflows.dynamic_reading import read_dynamic, read_heart_mask
 
     refuse_existing_dynamic(out, overwrite=overwrite)
     heart = read_heart_mask(mask)

@@ -11,7 +11,7 @@ from petseg.base.volume import Volume
 from petseg.files.case_list import CORNERS, box_cells
 from petseg.files.frame_times import write_sidecar
 from petseg.files.images import write_image
-from petseg.files.output import RESULT_FILE, refuse_existing, staged_folder
+from petseg.files.output import OVERLAY_FILE, RESULT_FILE, refuse_existing, staged_folder
 from petseg.files.tables import write_table
 from petseg.lesion.settings import Settings
 from petseg.measures.overlap import measure_overlap
@@ -62,7 +62,7 @@ def run_demo(out: Path, *, overwrite: bool, progress: Progress = no_progress) ->
 def _beside_truth(job: str, mask: Volume, truth: np.ndarray, out: Path) -> Shown:
     found_ml, true_ml = (np.count_nonzero(each) * mask.grid.voxel_ml for each in (mask.voxels, truth))
     dice = measure_overlap(mask.voxels > 0, truth, mask.grid).dice
-    return Shown(job, found_ml, true_ml, dice, out / job / "overlay.png")
+    return Shown(job, found_ml, true_ml, dice, out / job / OVERLAY_FILE)
 
 
 def _write_inputs(folder: Path, sphere: LesionPhantom, study: WaterStudy, overwrite: bool) -> None:

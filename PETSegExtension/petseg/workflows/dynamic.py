@@ -1,8 +1,6 @@
 """From a dynamic emission scan and a heart mask to components and time-activity curves."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -17,12 +15,7 @@ from petseg.base.volume import Frames, Volume
 from petseg.dynamic.cardiac import Components, separate
 from petseg.dynamic.factors import has_scikit_learn
 from petseg.dynamic.settings import DynamicSettings
-from petseg.files.frame_times import refuse_other_time_units, with_checked_times, with_sidecar, with_typed_times
-from petseg.files.images import is_image_file
-from petseg.files.output import RESULT_FILE
-from petseg.files.result_json import read_result
-from petseg.workflows.heart import MASK_FILE
-from petseg.workflows.reading import read_frames, read_volume
+from petseg.files.frame_times import refuse_other_time_units, with_checked_times
 
 MIN_FRAMES, MAX_FRAMES = 8, 500
 MAX_MASKED_VALUES = 2**27  # A litre of 1.6 mm voxels in 500 frames.
@@ -70,36 +63,6 @@ class Dynamic:
         for frame, weight in zip(self.frames.voxels, duration_s / duration_s.sum(), strict=True):
             total += np.float32(weight) * frame
         return self.frames.frame(0).like(np.nan_to_num(total, posinf=0, neginf=0), self.frames.unit)
-
-
-def read_dynamic(
-    path: str | Path,
-    *,
-    durations: str = "",
-    starts: str = "",
-    decay_corrected: bool | None = None,
-    progress: Progress = no_progress,
-    **options: Any,
-) -> Frames:
-    """Read a dynamic scan with the times in its DICOM or BIDS sidecar, or with typed ones such as "14x5, 3x10"."""
-    frames = read_frames(path, progress=progress, **options)
-    if is_image_file(Path(path)):
-        frames = with_sidecar(frames, Path(path))
-    return with_typed_times(frames, durations, starts, decay_corrected)
-
-
-def read_heart_mask(path: str | Path) -> Volume:
-    """Read a mask, or a `heart` result's. A result also tells whose scan the mask was made from."""
-    file = Path(path) / MASK_FILE if Path(path).is_dir() else Path(path)
-    if not is_image_file(file):
-        raise InputError(f"{path} is neither a NIfTI, NRRD or MetaImage mask nor the folder of a heart result.")
-    mask = read_volume(file)
-    if file.name != MASK_FILE or not file.with_name(RESULT_FILE).exists():
-        return mask
-    try:
-        return replace(mask, source=Source(**read_result(file.parent, "heart")["source"]))
-    except (KeyError, TypeError) as error:
-        raise InputError(f"{file.with_name(RESULT_FILE)} is damaged.") from error
 
 
 def analyse_dynamic(

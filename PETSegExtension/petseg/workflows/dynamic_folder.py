@@ -11,7 +11,7 @@ from petseg.base.progress import Progress, no_progress
 from petseg.base.volume import Frames, Volume
 from petseg.files.frame_times import write_sidecar
 from petseg.files.images import write_image
-from petseg.files.output import RESULT_FILE, refuse_existing, staged_folder
+from petseg.files.output import OVERLAY_FILE, RESULT_FILE, refuse_existing, staged_folder
 from petseg.files.result_json import result_document, write_result
 from petseg.files.tables import write_table
 from petseg.reports.curves import curve_plot
@@ -20,7 +20,7 @@ from petseg.workflows.dynamic import Dynamic
 from petseg.workflows.heart import MASK_FILE
 
 DYNAMIC_FILES = (
-    "masked.nii.gz", "masked.json", "mask.nii.gz", "components.nii.gz", "curves.csv", "curves.png", "overlay.png",
+    "masked.nii.gz", "masked.json", "mask.nii.gz", "components.nii.gz", "curves.csv", "curves.png", OVERLAY_FILE,
     RESULT_FILE,
 )  # fmt: skip
 _FIELD_MM = 240
@@ -77,7 +77,7 @@ def save_dynamic(
         write_image(Frames(shares, frames.grid), scratch / "components.nii.gz")
         write_table(scratch / "curves.csv", list(rows[0]), rows)
         curve_plot(start_s + duration_s / 2, result.curves, value_title(result)).save(scratch / "curves.png")
-        dynamic_overlay(result).save(scratch / "overlay.png")
+        dynamic_overlay(result).save(scratch / OVERLAY_FILE)
         content = {
             "method": "nmf",
             "parameters": asdict(result.settings),

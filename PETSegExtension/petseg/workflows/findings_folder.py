@@ -16,7 +16,7 @@ from petseg.base.progress import Progress, no_progress, tracked
 from petseg.base.source import Source
 from petseg.base.volume import Volume
 from petseg.files.images import read_image, write_image
-from petseg.files.output import RESULT_FILE, staged_folder
+from petseg.files.output import OVERLAY_FILE, REPORT_FILE, RESULT_FILE, staged_folder
 from petseg.files.result_json import read_result, result_document, write_result
 from petseg.files.tables import write_table
 from petseg.lesion.findings import Findings, ImageFile
@@ -27,11 +27,10 @@ from petseg.measures.uptake import Uptake
 from petseg.workflows.figures import FIGURE_CELLS, figure_cells, figure_columns, figure_rules, lesion_figures
 from petseg.workflows.findings_report import draw_findings
 from petseg.workflows.lesion import side_by_side
-from petseg.workflows.reading import read_volume
 
 _LABEL_FILES = {"contour": "mask.nii.gz", "metabolic": "metabolic.nii.gz", "chain_contour": "chain.nii.gz"}
 _MAP_FILES = {"levels": "levels.nii.gz", "confidence": "confidence.nii.gz"}
-OVERLAY_FILE, REPORT_FILE, METHODS_FILE = "overlay.png", "report.html", "methods.csv"
+METHODS_FILE = "methods.csv"
 FINDINGS_FILES = (RESULT_FILE, *_LABEL_FILES.values(), *_MAP_FILES.values(), OVERLAY_FILE, REPORT_FILE, METHODS_FILE)
 
 
@@ -120,8 +119,7 @@ def load_findings(folder: str | Path) -> Findings:
         grid = Grid(tuple(stored["grid"]["shape"]), np.array(stored["grid"]["ijk_to_lps"]))
         unit, source = stored["units"], Source(**_fields(Source, stored["source"]))
         regions = [_labelled_blocks(folder / _LABEL_FILES[region], grid) for region in ("contour", "metabolic")]
-        items = sorted(stored["lesions"] + stored["empty_boxes"], key=lambda item: item["box_number"])
-        answers = tuple(_stored_lesion(item, regions, unit, source, folder) for item in items)
+        answers = tuple(_stored_lesion(item, regions, unit, source, folder) for item in stored_answers(stored))
         references = {
             kind: replace(Reference(**_fields(Reference, each)), center_lps=as_point(each["center_lps"]))
             for kind, each in stored["references"].items()
@@ -132,6 +130,11 @@ def load_findings(folder: str | Path) -> Findings:
         raise
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
         raise InputError(f"{folder / RESULT_FILE} is damaged.") from error
+
+
+def stored_answers(stored: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return a result's item for each box, in order, whether it held a lesion or not."""
+    return sorted(stored["lesions"] + stored["empty_boxes"], key=lambda item: item["box_number"])
 
 
 def _labelled_blocks(path: Path, grid: Grid) -> dict[int, Block]:
@@ -162,24 +165,3 @@ def _fields(kind: type, stored: dict) -> dict[str, Any]:
         if each.name != "center_lps" and not isinstance(float(value) if type(value) is int else value, each.type):  # type: ignore[arg-type]
             raise TypeError(each.name)
     return values
-
-
-def read_scan_of(findings: Findings, path: str | Path | None = None, progress: Progress = no_progress) -> Volume:
-    """Read the scan that a stored read was made on, from where it was then or from `path`."""
-    image = findings.image or (ImageFile.at(path) if path else None)
-    if image is None:
-        raise InputError("The result does not say where its scan is.")
-    volume = read_volume(path or image.path, progress=progress, **image.reading)
-    check_scan_of(findings, volume)
-    return volume
-
-
-def check_scan_of(findings: Findings, volume: Volume) -> None:
-    """Refuse a volume that is not the scan that the read was made on, in the same unit."""
-    series = {findings.source.series_uid, volume.source.series_uid} - {""}
-    if len(series) > 1 or not volume.grid.matches(findings.grid):
-        raise InputError("The image is not the scan that this result was made on.")
-    for lesion in findings.lesions:
-        hottest = np.nanmax(volume.voxels[lesion.contour.window][lesion.contour.voxels])
-        if lesion.uptake and not np.isclose(hottest, lesion.uptake.max, rtol=1e-3):
-            raise InputError("The image's values are not those that this result was measured on.")

@@ -15,7 +15,7 @@ from petseg.base.progress import Progress, no_progress
 from petseg.base.volume import Volume
 from petseg.files.images import write_image
 from petseg.files.meshes import write_surface
-from petseg.files.output import RESULT_FILE, refuse_existing, staged_folder
+from petseg.files.output import OVERLAY_FILE, RESULT_FILE, refuse_existing, staged_folder
 from petseg.files.result_json import result_document, write_result
 from petseg.reports.overlay import BLUE, RED, Outline, captioned, three_planes
 from petseg.thorax.ellipsoid import Ellipsoid
@@ -24,7 +24,7 @@ from petseg.thorax.settings import DEFAULT_METHOD, check_method
 from petseg.thorax.tissues import Tissue
 
 MASK_FILE = "heart.nii.gz"
-HEART_FILES = (MASK_FILE, "heart.vtp", "tissues.nii.gz", "mu.nii.gz", "overlay.png", RESULT_FILE)
+HEART_FILES = (MASK_FILE, "heart.vtp", "tissues.nii.gz", "mu.nii.gz", OVERLAY_FILE, RESULT_FILE)
 _FIELD_MM = 320
 
 
@@ -114,5 +114,5 @@ def save_heart(heart: Heart, folder: str | Path, *, overwrite: bool = False, pro
             progress(done / len(images), f"Writing {name}")
             write_image(image, scratch / name)
         write_surface(heart.surface, scratch / "heart.vtp")
-        heart_overlay(heart).save(scratch / "overlay.png")
+        heart_overlay(heart).save(scratch / OVERLAY_FILE)
         write_result(scratch, heart_document(heart))

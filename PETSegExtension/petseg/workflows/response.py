@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from petseg.base.errors import Flag, InputError
+from petseg.base.source import different_patients
 from petseg.base.volume import Volume
 from petseg.lesion.findings import Findings
 from petseg.measures import percist
@@ -15,7 +16,7 @@ from petseg.measures.percist import NOT_ASSESSABLE, PMD, ReadersWord
 from petseg.measures.reference import BLOOD_POOL, LABELS, LIVER
 from petseg.reports.columns import shown
 from petseg.workflows.changes import Change, changes_between, hottest, parameters_differ
-from petseg.workflows.findings_folder import check_scan_of
+from petseg.workflows.findings_scan import check_scan_of
 from petseg.workflows.response_rules import by_figures, obstacles
 from petseg.workflows.sites import Site, baseline_to_follow_up, lesions_elsewhere, measure_sites, unmarked_uptake
 
@@ -83,7 +84,7 @@ def answered(response: Response, **answers: bool | None) -> Response:
 
 def _check_pair(baseline: Findings, follow_up: Findings) -> list[Flag]:
     before, after = baseline.source, follow_up.source
-    if before.patient_id and after.patient_id and before.patient_id != after.patient_id:
+    if different_patients(before.patient_id, after.patient_id):
         raise InputError("The two results are of different patients: their patient IDs differ.")
     if before.scan_date and after.scan_date and after.scan_date < before.scan_date:
         raise InputError("The follow-up was scanned before the baseline; give the earlier result first.")

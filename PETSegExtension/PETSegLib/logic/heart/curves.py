@@ -18,9 +18,10 @@ from petseg.dynamic.settings import DynamicSettings
 from petseg.files.frame_times import with_sidecar, with_typed_times
 from petseg.files.images import is_image_file
 from petseg.reports.curves import curve_colour
-from petseg.workflows.dynamic import Dynamic, analyse_dynamic, read_dynamic
+from petseg.workflows.dynamic import Dynamic, analyse_dynamic
 from petseg.workflows.dynamic_folder import DYNAMIC_FILES, save_dynamic, value_title
 from petseg.workflows.dynamic_loaded import checked_frames, stacked_frames
+from petseg.workflows.dynamic_reading import read_dynamic
 from petseg.workflows.reading import converted
 from PETSegLib.logic.heart.shown import ShownHeart
 from PETSegLib.logic.scans import scan_of

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from petseg.base.errors import Flag, InputError
 from petseg.base.progress import Progress, no_progress
-from petseg.workflows.findings_folder import REPORT_FILE
+from petseg.files.output import REPORT_FILE
 from petseg.workflows.response import Response, answered, assess_response
 from petseg.workflows.response_folder import RESPONSE_FILES, save_response
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic

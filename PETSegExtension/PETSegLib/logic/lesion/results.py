@@ -11,8 +11,9 @@ from petseg.files.output import staged_file
 from petseg.files.tables import write_table
 from petseg.lesion.findings import Findings, ImageFile
 from petseg.workflows.figures import FIGURE_CELLS, figure_cells, lesion_figures, method_description
-from petseg.workflows.findings_folder import FINDINGS_FILES, check_scan_of, load_findings, read_scan_of, save_findings
+from petseg.workflows.findings_folder import FINDINGS_FILES, load_findings, save_findings
 from petseg.workflows.findings_report import draw_findings
+from petseg.workflows.findings_scan import check_scan_of, read_scan_of
 from petseg.workflows.reading import read_identity
 from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
 from PETSegLib.logic.lesion.read import Read

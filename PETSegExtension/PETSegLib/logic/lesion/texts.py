@@ -11,7 +11,7 @@ from petseg.lesion.settings import METHODS
 from petseg.measures.lean import as_sul
 from petseg.measures.reference import LABELS, reference_flags
 from petseg.reports.columns import Column, shown, total_columns
-from petseg.workflows import response_folder
+from petseg.workflows import response_report
 from petseg.workflows.figures import figure_columns, lesion_figures, method_description
 from petseg.workflows.response import Response
 
@@ -111,14 +111,14 @@ class ResponseTexts:
 
 
 def response_texts(response: Response) -> ResponseTexts:
-    unmet = [": ".join(row) for row in response_folder.condition_rows(response) if row[1] != "met"]
-    sites = [response_folder.site_figures(site, response.follow_up) for site in response.sites]
+    unmet = [": ".join(row) for row in response_report.condition_rows(response) if row[1] != "met"]
+    sites = [response_report.site_figures(site, response.follow_up) for site in response.sites]
     site_rows = [[shown(site[key]) for key in ("name", "baseline_sul_peak", "sul_peak", "max")] for site in sites]
     return ResponseTexts(
-        response_folder.headline(response),
-        "\n".join([*response.reasons, response_folder.deauville_line(response)]),
+        response_report.headline(response),
+        "\n".join([*response.reasons, response_report.deauville_line(response)]),
         "\n".join(response.questions.values()),
         "\n".join([*unmet, *(flag.message for flag in response.flags)]),
-        (response_folder.CHANGE_HEADINGS, response_folder.change_rows(response)),
+        (response_report.CHANGE_HEADINGS, response_report.change_rows(response)),
         (["Site", "SULpeak (baseline)", "SULpeak (now)", f"Max now ({response.follow_up.unit})"], site_rows),
     )

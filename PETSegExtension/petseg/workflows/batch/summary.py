@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from petseg.files.case_list import Case
+from petseg.files.output import OVERLAY_FILE, REPORT_FILE
 from petseg.files.tables import write_table
 from petseg.reports import page
 from petseg.reports.columns import shown
 from petseg.workflows.batch.case import Outcome
 from petseg.workflows.batch.tasks import LISTED_ROW, TRUTH_COLUMNS, Cells, Task
-from petseg.workflows.findings_folder import OVERLAY_FILE, REPORT_FILE
 
 RESULTS_FILE, INDEX_FILE = "results.csv", "index.html"
 _ROUTINE_FLAGS = {"no_suv"}  # True of a whole cohort, and no doubt about a contour.

@@ -17,9 +17,9 @@ from petseg.files.result_json import read_result
 from petseg.lesion.findings import Findings
 from petseg.lesion.settings import Settings
 from petseg.measures.overlap import Overlap, measure_overlap
-from petseg.thorax.settings import check_method
+from petseg.thorax.settings import DEFAULT_METHOD, check_method
 from petseg.workflows.figures import FIGURE_CELLS, figure_cells
-from petseg.workflows.findings_folder import FINDINGS_FILES, load_findings
+from petseg.workflows.findings_folder import FINDINGS_FILES, load_findings, stored_answers
 from petseg.workflows.heart import HEART_FILES, MASK_FILE, save_heart, segment_heart
 from petseg.workflows.marks import Marks, segment_file
 from petseg.workflows.reading import read_volume
@@ -68,7 +68,7 @@ class LesionTask(Task):
 
     def rows(self, case: Case, folder: Path) -> list[Cells]:
         stored = read_result(folder, "lesion")
-        items = sorted(stored["lesions"] + stored["empty_boxes"], key=lambda item: item["box_number"])
+        items = stored_answers(stored)
         scan = {"units": stored["units"]} | {column: stored["totals"][key] for key, column in _TOTALS.items()}
         # A review may have moved, added or removed lesions; only a box that is still the list's keeps its row.
         boxes, places = [Box(**item["box"]) for item in items], list[int | None]()
@@ -105,7 +105,7 @@ class LesionTask(Task):
 
 @dataclass(frozen=True)
 class HeartTask(Task):
-    method: str = "auto"
+    method: str = DEFAULT_METHOD
     needs_boxes = False
     files = HEART_FILES
     columns = ("method", "volume_ml")

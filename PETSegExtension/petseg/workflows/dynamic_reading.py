@@ -1,0 +1,46 @@
+"""A dynamic scan with its frame times, and its heart mask, from files."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from petseg.base.errors import InputError
+from petseg.base.progress import Progress, no_progress
+from petseg.base.source import Source
+from petseg.base.volume import Frames, Volume
+from petseg.files.frame_times import with_sidecar, with_typed_times
+from petseg.files.images import is_image_file
+from petseg.files.output import RESULT_FILE
+from petseg.files.result_json import read_result
+from petseg.workflows.heart import MASK_FILE
+from petseg.workflows.reading import read_frames, read_volume
+
+
+def read_dynamic(
+    path: str | Path,
+    *,
+    durations: str = "",
+    starts: str = "",
+    decay_corrected: bool | None = None,
+    progress: Progress = no_progress,
+    **options: Any,
+) -> Frames:
+    """Read a dynamic scan with the times in its DICOM or BIDS sidecar, or with typed ones such as "14x5, 3x10"."""
+    frames = read_frames(path, progress=progress, **options)
+    if is_image_file(Path(path)):
+        frames = with_sidecar(frames, Path(path))
+    return with_typed_times(frames, durations, starts, decay_corrected)
+
+
+def read_heart_mask(path: str | Path) -> Volume:
+    """Read a mask, or a `heart` result's. A result also tells whose scan the mask was made from."""
+    file = Path(path) / MASK_FILE if Path(path).is_dir() else Path(path)
+    if not is_image_file(file):
+        raise InputError(f"{path} is neither a NIfTI, NRRD or MetaImage mask nor the folder of a heart result.")
+    mask = read_volume(file)
+    if file.name != MASK_FILE or not file.with_name(RESULT_FILE).exists():
+        return mask
+    try:
+        return replace(mask, source=Source(**read_result(file.parent, "heart")["source"]))
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{file.with_name(RESULT_FILE)} is damaged.") from error
