@@ -1,11 +1,12 @@
 """Staying responsive through work whose steps are long."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
-from petseg.base.progress import Cancelled, Progress, no_progress
+from petseg.base.progress import Cancelled, Progress, no_progress, tracked
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 _POLL_S = 0.05
 
@@ -37,3 +38,7 @@ def cancellable(work: Callable[[Progress], Result], progress: Progress, step: st
         if not writes:
             raise
     return future.result()
+
+
+def for_each(work: Callable[[Item], Result], items: Sequence[Item], progress: Progress, step: str) -> list[Result]:
+    return cancellable(lambda report: [work(item) for item in tracked(items, report, step)], progress, step)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ from PETSegLib.logic.memo import Memo
 from PETSegLib.logic.scans import description_of, scan_of
 from PETSegLib.logic.state import ModuleState
 from PETSegLib.logic.suv import prepare_scan
-from PETSegLib.logic.waiting import cancellable
+from PETSegLib.logic.waiting import cancellable, for_each
 from PETSegLib.mrml import markups, views
 from PETSegLib.mrml.transforms import Node
 from PETSegLib.mrml.volumes import unit_of
@@ -233,7 +234,4 @@ class PETLesionSegmentationLogic:
         )
 
     def _segment_all(self, requests: Sequence[LesionRequest], progress: Progress) -> list[Lesion]:
-        scan, step = self.read.scan, "Segmenting"
-        return cancellable(
-            lambda report: [segment_request(scan, each) for each in tracked(requests, report, step)], progress, step
-        )
+        return for_each(partial(segment_request, self.read.scan), requests, progress, "Segmenting")

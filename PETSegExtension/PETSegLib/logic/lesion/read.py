@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import slicer
 
 from petseg.base.box import Point, as_point
 from petseg.base.errors import InputError
-from petseg.base.progress import Progress, no_progress, tracked
+from petseg.base.progress import Progress, no_progress
 from petseg.base.volume import Volume
 from petseg.lesion.findings import Findings
 from petseg.lesion.result import Lesion
@@ -18,7 +19,7 @@ from PETSegLib.logic.lesion.accepted import AcceptedLesions, scan_key
 from PETSegLib.logic.memo import Memo
 from PETSegLib.logic.scans import image_file_of, scan_of
 from PETSegLib.logic.state import State
-from PETSegLib.logic.waiting import cancellable
+from PETSegLib.logic.waiting import for_each
 from PETSegLib.mrml.transforms import Node, to_world
 
 _ROLE = "PETSeg.Read"
@@ -80,10 +81,7 @@ class Read:
     def findings_with_maps(self, progress: Progress = no_progress) -> Findings:
         """Add the level map, the confidence map and the chain's contour, which are too large to keep in the scene."""
         scan, lesions = self.scan, list(self.lesions.measured().values())
-        step = "Making the maps"
-        mapped = cancellable(
-            lambda report: [_with_maps(scan, lesion) for lesion in tracked(lesions, report, step)], progress, step
-        )
+        mapped = for_each(partial(_with_maps, scan), lesions, progress, "Making the maps")
         return gather_findings(scan, mapped, self.reference_centers, image=image_file_of(self.pet))
 
     @property
