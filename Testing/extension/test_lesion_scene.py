@@ -10,7 +10,18 @@ import vtk
 from scipy import ndimage
 
 import petseg
-from extension.lesion_steps import MODULE, accept_box, choose_method, click_at, column, draw_box, drawn, open_on, table
+from extension.lesion_steps import (
+    MODULE,
+    accept_box,
+    choose_method,
+    click_at,
+    column,
+    draw_box,
+    drawn,
+    open_on,
+    reload_scene,
+    table,
+)
 from petseg import Box
 from petseg.base.errors import Flag
 from petseg.base.source import Source
@@ -20,13 +31,16 @@ from petseg.workflows.findings_folder import save_findings
 from PETSegLib.logic.lesion import module, response
 from PETSegLib.logic.scans import add_scan
 from PETSegLib.mrml import markups, segments, views
+from PETSegLib.mrml.transforms import RAS_LPS
 from PETSegLib.mrml.volumes import write_volume
 from scans import dice, spheres
 from standin import application, dialogs
+from standin.user import open_module
 from standin.views import mouse_in_view
 
 SCAN, TRUTH = spheres(((-35, 0, -12), 24, 8), ((35, 10, 15), 20, 6))
 LEFT, RIGHT = Box((-35, 0, -12), (48, 48, 48)), Box((35, 10, 15), (44, 44, 44))
+LEFT_HANDED = replace(SCAN, voxels=SCAN.voxels[..., ::-1].copy(), grid=SCAN.grid.transformed(np.diag([-1, 1, 1, 1])))
 
 
 @pytest.fixture
@@ -87,6 +101,20 @@ def test_lesions_stay_on_their_voxels_whatever_is_hardened_in_another_module(use
         nodes[name].HardenTransform()
     slicer.util.selectModule(MODULE)
     assert figures(user) == before
+
+
+@pytest.mark.parametrize("made_by", ["PETSeg", "a script"])
+def test_a_left_handed_scan_comes_back_from_a_scene_with_its_lesions_in_place(made_by, tmp_path):
+    user = open_module(MODULE)
+    if made_by == "PETSeg":
+        user.set("PET", add_scan(LEFT_HANDED, "PET"))
+    else:
+        user.set("PET", slicer.util.addVolumeFromArray(LEFT_HANDED.voxels, RAS_LPS @ LEFT_HANDED.grid.ijk_to_lps))
+    accept_box(user, LEFT)
+    user.logic.read.place_references({"liver": (20, 0, -20)})
+    before = table(user)
+    reload_scene(user, tmp_path / "scene.mrb")
+    assert table(user) == before and user.logic.read.reference_centers["liver"] == pytest.approx((20, 0, -20))
 
 
 def test_undo_puts_no_lesion_back_where_the_scan_no_longer_is(user):

@@ -13,7 +13,7 @@ from petseg.base.volume import Volume
 from PETSegLib.logic.scans import amend_description, description_of
 from PETSegLib.mrml import dicom
 from PETSegLib.mrml.transforms import Node, harden
-from PETSegLib.mrml.volumes import grid_of, volume_of, write_volume
+from PETSegLib.mrml.volumes import grid_of, keep_slice_order, volume_of, write_volume
 
 _COPY, _ORIGINAL, _FOLLOWED = "PETSeg.Converted", "PETSeg.Original", "PETSeg.Followed"
 _LEFT_BEHIND = Flag(
@@ -45,6 +45,7 @@ def write_copy(original: Node, copy: Node | None, scan: Volume) -> Node:
         copy.SetAttribute(dicom.INSTANCES_ATTRIBUTE, " ".join(dicom.instance_uids(original)))
         copy.SetNodeReferenceID(_ORIGINAL, original.GetID())
         original.SetNodeReferenceID(_COPY, copy.GetID())
+        keep_slice_order(original)
         _put_with(copy, original)
     else:  # It stays where the user has put it.
         write_volume(copy, replace(scan, grid=grid_of(copy)), copy)

@@ -15,7 +15,7 @@ from petseg.base.grid import Grid
 from petseg.base.resampling import carry_mask, clipped
 from petseg.base.volume import Volume
 from PETSegLib.mrml.transforms import RAS_LPS, Node, between, harden
-from PETSegLib.mrml.volumes import grid_of
+from PETSegLib.mrml.volumes import grid_of, keep_slice_order
 
 DESCRIPTION_TAG = "PETSeg.Description"
 """Says how a segment was made, for export."""
@@ -45,6 +45,7 @@ def follow_volume(node: Node, volume_node: Node) -> None:
 
     The node remembers how its reference grid lay on the volume's. If either grid has been replaced, it starts afresh.
     """
+    keep_slice_order(volume_node)
     grid, matrix, extent = grid_of(volume_node), vtk.vtkMatrix4x4(), [0] * 6
     slicer.vtkSegmentationConverter.DeserializeImageGeometry(geometry_of(node), matrix, extent)
     reference, sizes = RAS_LPS @ slicer.util.arrayFromVTKMatrix(matrix), [*extent, *grid.shape]

@@ -57,6 +57,15 @@ def write_volume(node: Node, volume: Volume, space: Node | None = None) -> None:
         set_unit(node, volume.unit)
         voxels = volume.voxels
         slicer.util.updateVolumeFromArray(node, voxels.view(np.uint8) if voxels.dtype == bool else voxels)
+    keep_slice_order(node)
+
+
+def keep_slice_order(node: Node) -> None:
+    """Stop Slicer from reversing a left-handed volume when a scene is loaded: results are tied to its indices."""
+    if node.GetScene() and np.linalg.det(grid_of(node).ijk_to_lps) < 0:
+        node.AddDefaultStorageNode()
+        if node.GetStorageNode().IsA("vtkMRMLVolumeArchetypeStorageNode"):
+            node.GetStorageNode().ForceRightHandedIJKCoordinateSystemOff()
 
 
 def set_window(node: Node, limits: tuple[float, float]) -> None:

@@ -21,6 +21,7 @@ from PETSegLib.logic.scans import image_file_of, scan_of
 from PETSegLib.logic.state import State
 from PETSegLib.logic.waiting import for_each
 from PETSegLib.mrml.transforms import Node, to_world
+from PETSegLib.mrml.volumes import keep_slice_order
 
 _ROLE = "PETSeg.Read"
 
@@ -101,6 +102,7 @@ class Read:
         indices = {kind: scan.grid.index_of(center).tolist() for kind, center in centers.items()}
         self.state.set("references", self._reference_indices() | indices)
         self.state.set("references_shape", scan.grid.shape)
+        keep_slice_order(self.pet)
 
     def clear_references(self) -> None:
         self.state.set("references", None)
