@@ -8,8 +8,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import highdicom as hd
 import numpy as np
+import pydicom
 import SimpleITK as sitk
+from pydicom.sr.coding import Code
 from rt_utils import RTStructBuilder
 
 from benchmarks.timing import DATA, best_seconds, command, print_table
@@ -18,12 +21,21 @@ from petseg.base.grid import Grid
 from petseg.base.structure import Structure
 from petseg.base.volume import Volume
 from petseg.phantoms.dicom import ct_slices, pet_slices, write_slices
+from petseg.workflows.convert import convert_scan
 from petseg.workflows.export import export_structures, read_structures
 from petseg.workflows.reading import read_volume
 
 
+def simpleitk_image(folder):
+    return sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(folder)))
+
+
 def simpleitk_series(folder):
-    return sitk.GetArrayFromImage(sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(folder))))
+    return sitk.GetArrayFromImage(simpleitk_image(folder))
+
+
+def convert_with_simpleitk(folder, path):
+    sitk.WriteImage(sitk.Cast(simpleitk_image(folder), sitk.sitkFloat32), str(path))
 
 
 def ten_structures(case):
@@ -33,9 +45,9 @@ def ten_structures(case):
     return masks | {"Mirrored lung": lung.like(lung.voxels[:, :, ::-1].copy())}
 
 
-def export_with_petseg(masks, ct, path):
+def export_with_petseg(masks, ct, path, kind="rtstruct"):
     structures = [Structure(name, Block.of(mask.voxels, mask.grid), source=mask.source) for name, mask in masks.items()]
-    export_structures(structures, ct, rtstruct=path, overwrite=True)
+    export_structures(structures, ct, overwrite=True, **{kind: path})
 
 
 def export_with_rt_utils(arrays, ct, path):
@@ -44,6 +56,14 @@ def export_with_rt_utils(arrays, ct, path):
         rtstruct.add_roi(array, name=name)
     with redirect_stdout(None):
         rtstruct.save(str(path))
+
+
+def export_with_highdicom(layers, ct, path):
+    headers = (pydicom.dcmread(each, stop_before_pixels=True) for each in ct.iterdir())
+    sources, tissue = sorted(headers, key=lambda each: each.ImagePositionPatient[2]), Code("85756007", "SCT", "Tissue")
+    segments = [hd.seg.SegmentDescription(n + 1, str(n), tissue, tissue, "MANUAL") for n in range(layers.shape[-1])]
+    hd.seg.Segmentation(sources, layers, "BINARY", segments, hd.UID(), 1, hd.UID(), 1, "a", "b", "1", "0").save_as(path)
+    hd.seg.segread(path).get_pixels_by_source_instance([each.SOPInstanceUID for each in sources])
 
 
 def long_pet(pet, folder):
@@ -71,11 +91,17 @@ def library_rows(pet, case, scratch, clock):
     for name, folder in folders.items():
         jobs = partial(read_volume, folder), partial(simpleitk_series, folder)
         yield f"Read {name}", "SimpleITK", *best_seconds(jobs, 3, clock)
+    image = scratch / "out.nii.gz"
+    jobs = partial(convert_scan, pet, image, overwrite=True), partial(convert_with_simpleitk, pet, image)
+    yield "Convert the 267-slice PET to compressed NIfTI", "SimpleITK", *best_seconds(jobs, 3, clock)
     arrays = {name: np.moveaxis(mask.voxels.view(bool), 0, -1).copy() for name, mask in masks.items()}
     jobs = partial(export_with_petseg, masks, case / "ct", out), partial(export_with_rt_utils, arrays, case / "ct", out)
     yield "Export 10 structures on the 98-slice CT, and read them back", "rt-utils", *best_seconds(jobs, 3, clock)
     job = partial(export_with_petseg, masks, long_ct(masks, scratch / "long-ct"), out)
     yield "The same on a 980-slice CT", "", *best_seconds([job], 1, clock), None
+    layers, ct = np.moveaxis(np.stack([mask.voxels for mask in masks.values()]), 0, -1), case / "ct"
+    jobs = partial(export_with_petseg, masks, ct, out, "seg"), partial(export_with_highdicom, layers, ct, out)
+    yield "The 10 structures as SEG on the 98-slice CT, and read back", "highdicom", *best_seconds(jobs, 3, clock)
 
 
 def command_rows(pet, case, scratch):

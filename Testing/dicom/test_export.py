@@ -3,10 +3,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import highdicom as hd
 import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
+from pydicom.sr.coding import Code
 from scipy.spatial.transform import Rotation
 
 import made_dicom as made
@@ -464,6 +466,32 @@ def test_a_lesion_is_described_alike_from_memory_and_from_its_folder(tmp_path):
 def test_a_seg_says_that_its_source_was_compressed_with_loss(tmp_path):
     export_structures(structure(awkward()), save(ct_series(LossyImageCompression="01"), tmp_path), seg=tmp_path / "s")
     assert (pydicom.dcmread(tmp_path / "s").LossyImageCompression, dicom_errors(tmp_path / "s")) == ("01", set())
+
+
+def test_a_damaged_seg_is_refused(ct, exported, tmp_path):
+    whole, path = (exported[0] / "seg.dcm").read_bytes(), tmp_path / "seg.dcm"
+    for length in range(200, len(whole), len(whole) // 12):
+        path.write_bytes(whole[:length])
+        with pytest.raises(InputError):
+            read_structures(path, ct)
+    dataset = pydicom.dcmread(exported[0] / "seg.dcm")
+    del dataset.PerFrameFunctionalGroupsSequence[3].SegmentIdentificationSequence
+    dataset.save_as(path)
+    with pytest.raises(InputError, match="none of its segments"):
+        read_structures(path, ct)
+
+
+@pytest.mark.parametrize(("kind", "inside", "outside"), [("LABELMAP", 1, 0), ("FRACTIONAL", 0.51, 0.49)])
+def test_label_map_and_fractional_segs_of_other_programs(tmp_path, kind, inside, outside):
+    blanks = dict.fromkeys(("PatientBirthDate", "AccessionNumber"), "")
+    save(slices := ct_series(**blanks), tmp_path)
+    tissue = Code("85756007", "SCT", "Tissue")
+    segments = [hd.seg.SegmentDescription(1, "Theirs", tissue, tissue, "MANUAL")]
+    values = np.where(awkward(), inside, outside).astype(np.uint8 if kind == "LABELMAP" else float)
+    theirs = hd.seg.Segmentation(slices, values, kind, segments, hd.UID(), 1, hd.UID(), 1, "a", "b", "1", "0")
+    theirs.save_as(tmp_path / "seg.dcm")
+    [mask] = read_structures(tmp_path / "seg.dcm", tmp_path).values()
+    assert np.array_equal(mask.voxels, awkward())
 
 
 def test_rois_of_another_frame_of_reference_are_not_read(ct, exported, tmp_path):

@@ -90,15 +90,19 @@ def parse_files(paths: Sequence[Path], progress: Progress = no_progress) -> list
     return [dataset for dataset in datasets if dataset is not None]
 
 
-def read_object(path: Path, sop_classes: Collection[str], kind: str) -> FileDataset:
-    """Return one file that must be of a kind, such as "an RT structure set"."""
+def read_object(path: Path, sop_classes: Collection[str], kind: str, *, check_all: bool = True) -> FileDataset:
+    """Return one file that must be of a kind, such as "an RT structure set".
+
+    Without `check_all`, which is slow, the caller must notice damage in what it uses.
+    """
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     dataset = parse_file(path, None)
     if dataset is None or Tags((dataset,)).text("SOPClassUID") not in sop_classes:
         raise InputError(f"{path} is not {kind}.")
     try:
-        _parse_all(dataset)
+        if check_all:
+            _parse_all(dataset)
     except Exception as error:
         raise InputError(f"{path} is cut short or damaged.") from error
     return dataset

@@ -44,7 +44,7 @@ def write_seg(structures: Sequence[Structure], reference: Reference, path: Path)
     positions = [hd.PlanePositionSequence("PATIENT", plane.position_lps) for plane in planes]
     step_mm = float(reference.grid.spacing_mm[0])
     segmentation = hd.seg.Segmentation(
-        source_images=[_source_image(plane, reference) for plane in (planes[:1] if is_multiframe else planes)],
+        source_images=_source_images(planes, reference),
         pixel_array=_pixels(structures, cuts, planes),
         segmentation_type="BINARY",
         segment_descriptions=[_description(number, structure) for number, structure in enumerate(structures, 1)],
@@ -77,7 +77,7 @@ def write_seg(structures: Sequence[Structure], reference: Reference, path: Path)
 
 def read_seg(path: Path, reference: Reference) -> list[Structure]:
     """Return the segments on the reference's grid. A fractional one holds the voxels that are at least half full."""
-    dataset = read_object(path, SEG_CLASSES, "a DICOM segmentation")
+    dataset = read_object(path, SEG_CLASSES, "a DICOM segmentation", check_all=False)
     tags, planes = Tags((dataset,)), planes_of(dataset)
     reference.refuse_foreign(path, tags.text("PatientID"), [tags.text("FrameOfReferenceUID")])
     if not planes or any(plane.lacking_geometry for plane in planes):
@@ -85,14 +85,18 @@ def read_seg(path: Path, reference: Reference) -> list[Structure]:
     frames, is_label_map = decode_file(planes[0]), tags.text("SegmentationType") == "LABELMAP"
     least = math.ceil((tags.number("MaximumFractionalValue") or 1) / 2)
     segments = [each for each in tags.items("SegmentSequence") if each.number("SegmentNumber")]  # 0 is background.
+    numbers = [segment.number("SegmentNumber") for segment in segments]
+    owners = [plane.number("ReferencedSegmentNumber") for plane in planes]
+    if not (is_label_map or set(owners) <= set(numbers)):
+        raise InputError(f"{path} is damaged: a frame belongs to none of its segments.")
     contours = [
         [
             plane.lps_of(polygon)
-            for plane, frame in zip(planes, frames, strict=True)
-            if is_label_map or plane.number("ReferencedSegmentNumber") == number
+            for plane, frame, owner in zip(planes, frames, owners, strict=True)
+            if is_label_map or owner == number
             for polygon in trace(frame == number if is_label_map else frame >= least)
         ]
-        for number in (segment.number("SegmentNumber") for segment in segments)
+        for number in numbers
     ]
     drawn_on = [series.text("SeriesInstanceUID") for series in tags.items("ReferencedSeriesSequence")]
     masks = filled(contours, reference, drawn_on, planes[0].positive("SpacingBetweenSlices"))
@@ -124,22 +128,25 @@ def _pixels(structures: Sequence[Structure], cuts: list[dict[Plane, np.ndarray]]
     return np.moveaxis(layers, 0, -1)
 
 
-def _source_image(plane: Plane, reference: Reference) -> Dataset:
-    """Return just the header that highdicom needs. The patient is left blank, as it refuses an invalid sex or date."""
-    image = item(**dict.fromkeys(reference.header().dir()))
+def _source_images(planes: list[Plane], reference: Reference) -> list[Dataset]:
+    """Return just the headers that highdicom needs. The patient is left blank, as it refuses an invalid sex or date."""
+    first, common = planes[0], item(**dict.fromkeys(reference.header().dir()))
     for keyword in ("SOPClassUID", "SeriesInstanceUID", "StudyInstanceUID", "FrameOfReferenceUID", "Modality"):
-        setattr(image, keyword, reference.stack.first.text(keyword))
-    image.SOPInstanceUID = plane.text("SOPInstanceUID")
-    image.Rows, image.Columns = plane.shape
-    if image.SOPClassUID.type != "SOP Class":
+        setattr(common, keyword, first.text(keyword))
+    common.Rows, common.Columns = first.shape
+    if common.SOPClassUID.type != "SOP Class":
         raise InputError("The reference series is not of a standard SOP class, so a SEG cannot refer to it.")
-    if plane.frame_index is None:
-        image.ImagePositionPatient, image.ImageOrientationPatient = list(plane.position_lps), list(plane.cosines)
-        image.PixelSpacing, image.SliceThickness = list(plane.pixel_spacing_mm), float(reference.grid.spacing_mm[0])
+    if first.frame_index is None:
+        common.ImageOrientationPatient, common.PixelSpacing = list(first.cosines), list(first.pixel_spacing_mm)
+        common.SliceThickness = float(reference.grid.spacing_mm[0])
+        images = [item(ImagePositionPatient=list(plane.position_lps)) for plane in planes]
     else:
-        for keyword in ("NumberOfFrames", "SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"):
-            setattr(image, keyword, plane.dataset.get(keyword))
-    return image
+        keywords = "NumberOfFrames", "SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"
+        images = [item(**{keyword: first.dataset.get(keyword) for keyword in keywords})]
+    for image, plane in zip(images, planes, strict=False):
+        image.update(common)
+        image.SOPInstanceUID = plane.text("SOPInstanceUID")
+    return images
 
 
 def _description(number: int, structure: Structure) -> hd.seg.SegmentDescription:
