@@ -35,6 +35,17 @@ def bq_per_suv(elapsed_s=3600.0):
     return DOSE_BQ * 2 ** (-elapsed_s / HALF_LIFE_S) / (WEIGHT_KG * 1000)
 
 
+# A scan whose slices each need their own slope.
+SUV = np.random.default_rng(0).uniform(0.5, 2, PET_GRID.shape) * np.geomspace(0.01, 20, 12)[:, None, None]
+ACTIVITY = SUV * bq_per_suv()
+
+
+def assert_is_the_scan(volume):
+    assert (volume.unit, volume.flags) == ("SUVbw", ())
+    assert volume.grid.matches(PET_GRID)
+    np.testing.assert_allclose(volume.voxels, SUV, rtol=2e-4)
+
+
 def ball(grid, radius_mm, center=(0, 0, 0)):
     return sum(grid.coordinate(axis, center) ** 2 for axis in np.eye(3)) <= radius_mm**2
 
@@ -47,6 +58,10 @@ def ct_series(grid=CT_GRID, voxels=None, **tags):
 def pet_series(values, grid=PET_GRID, **tags):
     """A static FDG scan of values in Bq/ml: injected at 10:00 and scanned at 11:00 on 31 January 2025."""
     return _altered(pet_slices(Volume(np.broadcast_to(values, grid.shape) / bq_per_suv(), grid, source=SOURCE)), tags)
+
+
+def dynamic(index, **tags):
+    return pet_series(ACTIVITY * (index + 1), SeriesType=["DYNAMIC", "IMAGE"], **tags)
 
 
 def repeated(make, tags_of_frames):
