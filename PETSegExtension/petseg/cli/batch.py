@@ -39,7 +39,7 @@ def batch(
     if task == "heart" and (preset or parameters):
         raise click.UsageError("The lesion methods' parameters have no effect on --task heart.")
     work = (
-        HeartTask((method or "auto").lower())
+        HeartTask((method or HeartTask.method).lower())
         if task == "heart"
         else LesionTask(chosen_settings(method, preset, parameters))
     )

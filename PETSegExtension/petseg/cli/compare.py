@@ -44,7 +44,9 @@ def compare(
     with progress_bar() as progress:
         before = scan_if_at_hand(baseline, baseline_image, progress)
         after = scan_if_at_hand(follow_up, followup_image, progress)
-    response = assess_response(baseline, follow_up, ReadersWord(**answers), baseline_scan=before, follow_up_scan=after)
+        progress(0.8, "Measuring the baseline's sites")
+        word = ReadersWord(**answers)
+        response = assess_response(baseline, follow_up, word, baseline_scan=before, follow_up_scan=after)
     while response.questions and sys.stdin.isatty() and sys.stdout.isatty():
         name, question = next(iter(response.questions.items()))
         response = answered(response, **{name: click.confirm(question, default=None)})

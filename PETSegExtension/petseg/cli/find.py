@@ -38,11 +38,12 @@ def find(
     from petseg.workflows.candidates import find_lesions, save_candidates
     from petseg.workflows.reading import read_volume
 
+    liver_lps = lps_points(liver, ras)[0] if liver else None
     with progress_bar() as progress:
         volume = read_volume(image, progress=progress, **reading)
-    liver_lps = lps_points(liver, ras)[0] if liver else None
-    candidates = find_lesions(volume, level, liver_lps=liver_lps, min_volume_ml=min_volume)
-    save_candidates(volume, candidates, out, overwrite=overwrite)
+        progress(0.8, "Looking for hot spots")
+        candidates = find_lesions(volume, level, liver_lps=liver_lps, min_volume_ml=min_volume)
+        save_candidates(volume, candidates, out, overwrite=overwrite)
     for number, each in enumerate(candidates, 1):
         size, place = shown(each.region.volume_ml), shown(each.hottest_lps)
         click.echo(f"{number:3}  max {shown(each.max)} ({volume.unit}), {size} ml, at {place} (LPS mm)")

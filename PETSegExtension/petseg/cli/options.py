@@ -1,6 +1,7 @@
 """Options and output that several commands share."""
 
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,18 +19,32 @@ overwrite_option = click.option("--overwrite", is_flag=True, help="Replace earli
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """Yield a callback that draws a bar: on a terminal after a second, and in a log once a minute."""
+    """Yield a callback that draws a bar: on a terminal after a second, and in a log once a minute.
+
+    A thread does the drawing, so that the bar also shows during one long step.
+    """
     from tqdm import tqdm
 
-    layout = "{desc} {percentage:3.0f}% |{bar}| {remaining} left"
-    delay_s, interval_s = (1, 0.1) if sys.stderr.isatty() else (60, 60)
-    with tqdm(total=1, delay=delay_s, mininterval=interval_s, miniters=0, leave=False, bar_format=layout) as bar:
+    layout = "{desc} {percentage:3.0f}% |{bar}| {elapsed} so far, {remaining} left"
+    delay_s, interval_s = (1, 0.2) if sys.stderr.isatty() else (60, 60)
+    ended = threading.Event()
+    with tqdm(total=1, delay=delay_s, miniters=0, smoothing=0, leave=False, bar_format=layout) as bar:
 
         def report(fraction: float, step: str) -> None:
             bar.set_description_str(step, refresh=False)
-            bar.update(fraction - bar.n)
+            bar.n = fraction
 
-        yield report
+        def draw() -> None:
+            while not ended.wait(interval_s):
+                bar.update(0)
+
+        drawing = threading.Thread(target=draw)
+        drawing.start()
+        try:
+            yield report
+        finally:
+            ended.set()
+            drawing.join()
 
 
 def echo_flags(flags: Iterable[Flag]) -> None:
