@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from hypothesis import given
+from PIL import Image
 from scipy import ndimage
 
 import petseg
@@ -11,7 +12,7 @@ from petseg import Box, InputError, LesionRequest, Settings
 from petseg.base.block import Block
 from petseg.base.source import Source
 from petseg.files.images import read_image, write_image
-from petseg.reports.overlay import three_planes
+from petseg.reports.overlay import captioned, three_planes
 from petseg.workflows.findings import gather_findings
 from petseg.workflows.lesion import drawn_lesion, side_by_side, split_request, with_contour
 from scans import dice, spheres, storages, stored_as
@@ -161,3 +162,8 @@ def test_pictures_show_the_patients_left_on_the_right_however_the_scan_is_stored
     coronal = picture[:, 124:244, 0]
     assert coronal[30, 90] < 40
     assert min(coronal[30, 30], coronal[90, 90]) > 200
+
+
+def test_a_caption_spells_out_the_letters_that_its_font_lacks():
+    picture = Image.new("RGB", (300, 1))
+    assert captioned(picture, ["Läsion, β × 2"]) == captioned(picture, ["Lasion, beta x 2"])

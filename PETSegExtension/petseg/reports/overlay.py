@@ -1,6 +1,7 @@
 """Pictures of contours on a scan, in radiological orientation whatever the scan's own."""
 
 import textwrap
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -18,6 +19,7 @@ Colour = tuple[int, int, int]
 RED, BLUE, AMBER, GREEN = (220, 40, 40), (0, 130, 220), (230, 160, 0), (0, 160, 110)
 _INK, _PAPER = (30, 30, 30), (255, 255, 255)
 _LINE_PIXELS, _LETTER_PIXELS, _GAP_PIXELS = 20, 7, 4
+_SPELLED_OUT = str.maketrans({"β": "beta", "×": "x", "µ": "u", "ß": "ss", "–": "-", "’": "'", "“": '"', "”": '"'})
 _LABEL_PIXELS = np.array([20, 14])
 # Where a label may go from its point, nearest first, so that none hides another.
 _LABEL_STEPS = sorted((_LABEL_PIXELS * (x, y) for x in range(-8, 9) if x for y in range(-6, 7)), key=np.linalg.norm)
@@ -109,8 +111,8 @@ def projection(
 
 def captioned(picture: Image.Image, lines: Sequence[str], outlines: Sequence[Outline] = ()) -> Image.Image:
     """Return the picture under lines of text, with a key to the labelled outlines."""
-    key = {outline.label: outline.colour for outline in outlines if outline.label}
-    lines = [part for line in lines for part in textwrap.wrap(line, picture.width // _LETTER_PIXELS)]
+    key = {_drawable(outline.label): outline.colour for outline in outlines if outline.label}
+    lines = [part for line in lines for part in textwrap.wrap(_drawable(line), picture.width // _LETTER_PIXELS)]
     header = Image.new("RGB", (picture.width, _LINE_PIXELS * (len(lines) + bool(key)) + _GAP_PIXELS), _PAPER)
     draw, font = ImageDraw.Draw(header), _font(14)
     for row, line in enumerate(lines):
@@ -121,6 +123,12 @@ def captioned(picture: Image.Image, lines: Sequence[str], outlines: Sequence[Out
         draw.text((left + 24, top), label, _INK, font)
         left += 44 + font.getlength(label)
     return stacked([header, picture])
+
+
+def _drawable(text: str) -> str:
+    """Return text in the letters of Pillow's own font, which has little beyond ASCII."""
+    letters = unicodedata.normalize("NFKD", text.translate(_SPELLED_OUT))
+    return "".join(each for each in letters if not unicodedata.combining(each)).encode("ascii", "replace").decode()
 
 
 def stacked(pictures: Sequence[Image.Image]) -> Image.Image:
