@@ -179,3 +179,11 @@ def test_fhmc_repeats_the_papers_finding(shared):
     assert max(mean["fhmc", f"{size}mm"] for size in (17, 22, 28, 37)) < 25
     assert all(mean["fhmc", f"{size}mm"] < mean["t42", f"{size}mm"] for size in (10, 13, 17, 22))
     assert mean["fhmc", "nema"] <= 16
+
+
+@pytest.mark.parametrize(("dose", "flagged"), [(300, False), (0.3, True)])
+def test_a_dose_in_the_wrong_unit_is_flagged_on_an_image_file(tmp_path, dose, flagged):
+    write_image(VOLUME.like(VOLUME.voxels * 3000, "Bq/ml"), tmp_path / "a.nii")
+    facts = {"weight_kg": 70, "half_life_s": 6586, "injection_time": "10:00", "scan_time": "11:00"}
+    volume = petseg.read_volume(tmp_path / "a.nii", dose_mbq=dose, **facts)
+    assert (volume.unit, [flag.code for flag in volume.flags]) == ("SUVbw", ["implausible_suv"] * flagged)

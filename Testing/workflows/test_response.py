@@ -158,6 +158,10 @@ def test_a_wrong_pair_is_refused(facts, cause):
         petseg.assess_response(read(scan()), read(scan(), **facts))
 
 
+def test_a_patient_id_in_another_letter_case_is_the_same_patient():
+    assert petseg.assess_response(read(scan()), read(scan(), patient_id="Phantom")).category == "SMD"
+
+
 def test_the_wrong_scan_is_refused():
     with pytest.raises(InputError, match="not those that this result"):
         petseg.assess_response(read(scan()), read(scan()), follow_up_scan=scan(0.85, 1, 1, 1).volume)

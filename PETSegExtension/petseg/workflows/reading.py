@@ -17,7 +17,7 @@ from petseg.dicom.scan import read_scan, stated_unit
 from petseg.dicom.series import find_series
 from petseg.dicom.source import with_user_facts
 from petseg.dicom.stack import frame_index, stack_series
-from petseg.dicom.suv import pet_scaling
+from petseg.dicom.suv import implausible_suv, pet_scaling
 from petseg.dicom.tags import Tags, iso_date
 from petseg.files.images import is_image_file, read_image
 
@@ -62,14 +62,16 @@ def read_identity(path: str | Path, source: Source) -> dict[str, str]:
 def converted(image: Image, options: ReadingOptions) -> Image:
     """Apply the user's unit, facts and quantity to an image that has no DICOM headers."""
     unit, source = stated_unit(image.unit, options), with_user_facts(image.source, options)
-    is_pet = unit not in (units.UNKNOWN, units.HU, units.PER_CM, units.PER_MM)
+    is_pet = unit not in (units.UNKNOWN, *units.OF_ATTENUATION)
     asked = options.weight_kg or options.dose_mbq
     if not (options.quantity or (is_pet and asked)):
         return replace(image, unit=unit, source=source)
     no_headers = [Tags(())]
     scaling = pet_scaling(no_headers, no_headers, unit, image.source, options)
     voxels = image.voxels if scaling.factors[0] == 1 else image.voxels * np.float32(scaling.factors[0])
-    return replace(image, voxels=voxels, unit=scaling.unit, source=source, flags=image.flags + scaling.flags)
+    last = Volume(voxels.reshape(-1, *image.grid.shape)[-1], image.grid, scaling.unit, source)
+    flags = image.flags + scaling.flags + implausible_suv(last)
+    return replace(image, voxels=voxels, unit=scaling.unit, source=source, flags=flags)
 
 
 def read_any(
@@ -83,6 +85,7 @@ def read_any(
             whole = stack_series(series)
             part = whole.one_frame(options.frame) if one_frame else whole
             return read_scan(whole, part, options, lambda done, step: progress(0.7 + 0.3 * done, step))
+    progress(0, "Reading")
     image = read_image(path)
     if isinstance(image, Volume):
         image = Frames(image.voxels[None], image.grid, image.unit, image.source, image.flags)
