@@ -34,6 +34,12 @@ class Volume:
         """Return a view whose k, j and i run most nearly up, back and left. `grid.upright.undo` reverses it."""
         return replace(self, voxels=self.grid.upright.apply(self.voxels), grid=self.grid.upright.grid)
 
+    def ordered_as(self, grid: Grid) -> Volume:
+        """Return a view in another grid's order of axes if that has the same voxels, or else this volume."""
+        if self.grid.matches(grid) or not self.grid.upright.grid.matches(grid.upright.grid):
+            return self
+        return replace(self, voxels=grid.upright.undo(self.upright().voxels), grid=grid)
+
     def like(self, voxels: np.ndarray, unit: str = units.UNKNOWN) -> Volume:
         """Return other voxels, such as a mask, on this grid and from this source."""
         return Volume(voxels, self.grid, unit, self.source)

@@ -16,7 +16,8 @@ def read_scan_of(findings: Findings, path: str | Path | None = None, progress: P
     image = findings.image or (ImageFile.at(path) if path else None)
     if image is None:
         raise InputError("The result does not say where its scan is.")
-    volume = read_volume(path or image.path, progress=progress, **image.reading)
+    # Slicer reverses the slices of a left-handed file as it loads it, so its results may lie in that order.
+    volume = read_volume(path or image.path, progress=progress, **image.reading).ordered_as(findings.grid)
     check_scan_of(findings, volume)
     return volume
 

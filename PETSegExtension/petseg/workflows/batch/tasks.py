@@ -128,9 +128,9 @@ class HeartTask(Task):
 def _score(mask: np.ndarray, grid: Grid, truth_path: Path) -> Cells | Flag:
     try:
         truth = read_image(truth_path)
-        if not (isinstance(truth, Volume) and truth.grid.upright.grid.matches(grid.upright.grid)):
+        if not (isinstance(truth, Volume) and (truth := truth.ordered_as(grid)).grid.matches(grid)):
             raise InputError(f"The truth {truth_path} is not on the grid of the image.")
-        return asdict(measure_overlap(grid.upright.apply(mask), truth.upright().voxels > 0, grid.upright.grid))
+        return asdict(measure_overlap(mask, truth.voxels > 0, grid))
     except InputError as error:
         return Flag(NOT_SCORED, str(error))
 
