@@ -186,6 +186,7 @@ set(PACKAGE_SCRIPTS
   petseg/phantoms/dicom.py
   petseg/phantoms/dynamic.py
   petseg/phantoms/lesion.py
+  petseg/phantoms/scanner.py
   petseg/phantoms/thorax.py
   petseg/phantoms/thorax_anatomy.py
   petseg/phantoms/whole_body.py

@@ -7,7 +7,8 @@ import numpy as np
 from hypothesis import strategies as st
 
 from petseg import Grid, Volume
-from petseg.phantoms.lesion import ellipsoid, scanned
+from petseg.phantoms.lesion import ellipsoid
+from petseg.phantoms.scanner import scanned
 
 storages = st.tuples(st.sampled_from(list(permutations(range(3)))), st.tuples(*[st.booleans()] * 3))
 

@@ -10,7 +10,8 @@ from petseg import Box, InputError, analyse_dynamic, read_volume, segment_heart
 from petseg.dynamic.settings import DynamicSettings
 from petseg.phantoms.dynamic import water_study
 from petseg.phantoms.lesion import ellipsoid
-from petseg.phantoms.thorax import blurred, thorax_phantom
+from petseg.phantoms.scanner import blurred
+from petseg.phantoms.thorax import thorax_phantom
 from petseg.phantoms.thorax_anatomy import Organ
 from scans import dice
 from thoraxes import CASES, benchmark_case, covered, curve_errors, slab

@@ -7,7 +7,8 @@ from hmmlearn.hmm import GaussianHMM
 
 import petseg
 from benchmarks.timing import best_seconds, print_table
-from petseg.phantoms.lesion import ellipsoid, scanned
+from petseg.phantoms.lesion import ellipsoid
+from petseg.phantoms.scanner import scanned
 
 # Voxels along x, y and z, their size, and the lesion's diameter, in mm. The last is ten times the one before.
 BOXES = (((16, 16, 10), 4, 22), ((32, 32, 20), 2, 22), ((64, 64, 32), 2, 45), ((128, 128, 80), 2, 120))

@@ -8,7 +8,8 @@ from scipy.spatial.transform import Rotation
 import petseg
 from petseg import Box, Grid, Volume
 from petseg.lesion.request import LesionRequest
-from petseg.phantoms.lesion import ellipsoid, lesion_phantom, scanned
+from petseg.phantoms.lesion import ellipsoid, lesion_phantom
+from petseg.phantoms.scanner import scanned
 from petseg.workflows.lesion import segment_request
 
 GRID = Grid.axial((44, 48, 52), 3)

@@ -5,7 +5,8 @@ import pytest
 
 import petseg
 from petseg import InputError
-from petseg.phantoms.lesion import ellipsoid, scanned
+from petseg.phantoms.lesion import ellipsoid
+from petseg.phantoms.scanner import scanned
 from scans import dice, spheres
 
 SUV4 = petseg.Settings("suv4")

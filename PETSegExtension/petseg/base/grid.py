@@ -77,11 +77,13 @@ class Grid:
     def coordinate(self, direction_lps: ArrayLike, zero_lps: ArrayLike = (0, 0, 0)) -> np.ndarray:
         """Return, for every voxel, the dot product of `direction_lps` with the voxel's offset from `zero_lps`."""
         direction = np.asarray(direction_lps, float)
-        k, j, i = (step * index for step, index in zip(self.steps_lps @ direction, self._axes(), strict=True))
+        pairs = zip(self.steps_lps @ direction, np.indices(self.shape, sparse=True), strict=True)
+        k, j, i = (step * index for step, index in pairs)
         return (self.origin_lps - np.asarray(zero_lps)) @ direction + k + j + i
 
-    def _axes(self) -> tuple[np.ndarray, ...]:
-        return np.indices(self.shape, sparse=True)
+    def axes_lps(self) -> tuple[np.ndarray, ...]:
+        """Return the z of each slice, the y of each row and the x of each column. The grid must be axial."""
+        return tuple(self.origin_lps[2 - n] + self.spacing_mm[n] * np.arange(self.shape[n]) for n in range(3))
 
     def window_around(self, points_lps: ArrayLike, margin_mm: float = 0.0) -> Window:
         """Return the block that spans the points and a margin, clipped to the grid. It may be empty."""
@@ -95,6 +97,9 @@ class Grid:
         matrix = self.ijk_to_lps.copy()
         matrix[:3, 3] = self.lps_of([part.start for part in window])
         return Grid(tuple(part.stop - part.start for part in window), matrix)
+
+    def padded(self, voxels: int) -> Grid:
+        return self.crop(tuple(slice(-voxels, size + voxels) for size in self.shape))
 
     def transformed(self, lps_to_lps: np.ndarray) -> Grid:
         """Return the grid moved by a 4 × 4 matrix."""

@@ -53,7 +53,7 @@ def smooth_field(mask: Volume) -> Volume:
     depth = sign * (blurred + ndimage.gaussian_filter(sign - blurred, _SMOOTHING_VOXELS, mode="nearest"))
     # A voxel that the blur takes to the wrong side is a pinhole or a thin branch, and is put back the more firmly.
     depth = np.maximum(depth, np.clip(-2 * sign * blurred, _LEAST_DEPTH, 1))
-    return Volume(sign * depth, _padded(mask.grid, _PADDING))
+    return Volume(sign * depth, mask.grid.padded(_PADDING))
 
 
 def _smooth_part(part: Volume, lattice: Grid) -> Block:
@@ -78,10 +78,6 @@ def _window_through(lattice: Grid, corners_lps: np.ndarray) -> Window:
 
 def _covering(lattice: Grid, grid: Grid) -> Window:
     """Return the window of a lattice that spans another grid and one of that grid's voxels all round."""
-    window = _window_through(lattice, _padded(grid, 1).corners_lps())
+    window = _window_through(lattice, grid.padded(1).corners_lps())
     refuse_past(MAX_IMAGE_VOXELS // 4, math.prod(lattice.crop(window).shape), "On the new grid the mask", "voxels")
     return window
-
-
-def _padded(grid: Grid, voxels: int) -> Grid:
-    return grid.crop(tuple(slice(-voxels, size + voxels) for size in grid.shape))

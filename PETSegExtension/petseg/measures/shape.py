@@ -24,8 +24,7 @@ class Shape:
 def measure_shape(region: Block) -> Shape:
     """Measure a region that is not empty."""
     upright = region.own_grid.upright  # Ambiguous cubes are cut by axis order, which must not reach the figures.
-    padded = upright.grid.crop(tuple(slice(-1, size + 1) for size in upright.grid.shape))
-    mesh = level_surface(Volume(np.pad(upright.apply(region.voxels), 1).astype(np.uint8), padded), 0.5)
+    mesh = level_surface(Volume(np.pad(upright.apply(region.voxels), 1).astype(np.uint8), upright.grid.padded(1)), 0.5)
     vertices = mesh.points_lps
     first, second, third = np.moveaxis(vertices[mesh.triangles], 1, 0)
     area_mm2 = np.linalg.norm(np.cross(second - first, third - first), axis=1).sum() / 2

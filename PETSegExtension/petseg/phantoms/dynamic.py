@@ -8,7 +8,8 @@ from scipy.signal import lfilter
 from petseg.base import units
 from petseg.base.grid import Grid
 from petseg.base.volume import Frames
-from petseg.phantoms.thorax import Thorax, blurred, scanner_noise, thorax_phantom
+from petseg.phantoms.scanner import blurred, scanner_noise
+from petseg.phantoms.thorax import Thorax, thorax_phantom
 from petseg.phantoms.thorax_anatomy import Organ, draw_organs
 
 EMISSION_GRID = Grid.axial((40, 72, 88), (3.7, 4.0, 4.0), (-190, -125, -70))

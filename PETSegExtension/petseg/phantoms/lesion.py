@@ -4,14 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import ndimage
 
 from petseg.base import units
 from petseg.base.box import Box
 from petseg.base.grid import Grid
 from petseg.base.volume import Volume
-
-FWHM_PER_DEVIATION = 2 * np.sqrt(2 * np.log(2))
+from petseg.phantoms.scanner import scanned
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,22 +23,10 @@ class LesionPhantom:
 def ellipsoid(grid: Grid, center_lps: ArrayLike, radii_mm: ArrayLike) -> np.ndarray:
     """Return the share of each voxel of an axial grid that an ellipsoid fills; it is over one half at inner centres."""
     radii = np.broadcast_to(np.asarray(radii_mm, float), 3)
-    axes = zip(np.indices(grid.shape, sparse=True)[::-1], grid.spacing_mm[::-1], grid.origin_lps, strict=True)
-    x, y, z = (
-        ((index * step + origin - middle) / radius).astype(np.float32)
-        for (index, step, origin), middle, radius in zip(axes, np.asarray(center_lps, float), radii, strict=True)
-    )
+    axes = zip(np.ix_(*grid.axes_lps())[::-1], np.asarray(center_lps, float), radii, strict=True)
+    x, y, z = (((axis - middle) / radius).astype(np.float32) for axis, middle, radius in axes)
     depth_mm = (1 - np.sqrt(x**2 + y**2 + z**2)) * float(radii.min())
     return np.clip(0.5 + depth_mm / float(grid.spacing_mm.mean()), 0, 1)
-
-
-def scanned(activity: np.ndarray, grid: Grid, *, fwhm_mm: float, noise: float, seed: int) -> np.ndarray:
-    """Blur an activity map and add correlated counting noise, whose deviation is `noise` where the activity is 1."""
-    deviation = fwhm_mm / FWHM_PER_DEVIATION / grid.spacing_mm
-    image = ndimage.gaussian_filter(activity.astype(np.float32), deviation, mode="nearest")
-    grain = np.random.default_rng(seed).standard_normal(grid.shape, np.float32)
-    grain = ndimage.gaussian_filter(grain, deviation * 2 / 3, mode="wrap")  # Only the post-filter smooths noise.
-    return np.maximum(image + noise * np.sqrt(image) * grain / grain.std(), 0)
 
 
 def lesion_phantom(

@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
 from petseg.base import units
 from petseg.base.grid import Grid
 from petseg.base.volume import Volume
-from petseg.phantoms.lesion import FWHM_PER_DEVIATION
+from petseg.phantoms.scanner import blurred, scanner_noise
 from petseg.phantoms.thorax_anatomy import Anatomy, Organ, draw_organs
 
 SCANNER_GRID = Grid.axial((35, 128, 128), (4.25, 4.3, 4.3), (-290, -245, -70))
@@ -38,16 +37,6 @@ class Thorax:
     @property
     def liver(self) -> np.ndarray:
         return self.organs == Organ.LIVER
-
-
-def blurred(voxels: np.ndarray, grid: Grid, fwhm_mm: float) -> np.ndarray:
-    return ndimage.gaussian_filter(voxels.astype(np.float32), fwhm_mm / FWHM_PER_DEVIATION / grid.spacing_mm)
-
-
-def scanner_noise(rng: np.random.Generator, grid: Grid, fwhm_mm: float) -> np.ndarray:
-    """Return noise of unit deviation that is correlated between neighbours, as a reconstruction's is."""
-    noise = blurred(rng.standard_normal(grid.shape, np.float32), grid, 0.7 * fwhm_mm)
-    return noise / noise.std()
 
 
 def thorax_phantom(

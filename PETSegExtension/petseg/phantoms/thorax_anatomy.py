@@ -107,7 +107,7 @@ def _draw_heart(anatomy: Anatomy, point: tuple[np.ndarray, ...]) -> np.ndarray:
 def draw_organs(anatomy: Anatomy, grid: Grid) -> np.ndarray:
     """Return the `Organ` of each voxel of an axial grid. The heart is centred near (0, 0, 0)."""
     a = anatomy
-    z, y, x = np.ix_(*(grid.origin_lps[2 - n] + grid.spacing_mm[n] * np.arange(grid.shape[n]) for n in range(3)))
+    z, y, x = np.ix_(*grid.axes_lps())
     probe = np.arange(-120, 120, 4.0)
     extent = [probe[index] for index in np.nonzero(_draw_heart(a, np.ix_(probe, probe, probe)))]
     heart = _draw_heart(a, (x, y, z))

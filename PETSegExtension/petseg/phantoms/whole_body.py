@@ -12,7 +12,8 @@ from petseg.base.box import Box, Point, as_point
 from petseg.base.grid import Grid
 from petseg.base.source import Source
 from petseg.base.volume import Volume
-from petseg.phantoms.lesion import ellipsoid, scanned
+from petseg.phantoms.lesion import ellipsoid
+from petseg.phantoms.scanner import scanned
 
 _CLEARANCE_MM = 12.0  # Between a lesion and its box.
 LIVER_LPS, AORTA_LPS = (-75.0, 0.0, -10.0), (20.0, 45.0, 130.0)

@@ -11,7 +11,7 @@ import numpy as np
 from petseg.base.errors import InputError
 from petseg.thorax.ellipsoid import Ellipsoid
 from petseg.thorax.heart_levels import RIGHT_BORDER_MM, find_site, floor_and_roof
-from petseg.thorax.landmarks import Landmarks, axes_lps
+from petseg.thorax.landmarks import Landmarks
 from petseg.thorax.simplex_mesh import sphere_mesh
 from petseg.thorax.working_grid import sampled
 
@@ -48,7 +48,7 @@ def fit_to_anatomy(landmarks: Landmarks) -> tuple[np.ndarray, np.ndarray]:
     """Return a centre, and the radius in mm along each direction of `sphere_mesh`."""
     directions, site = sphere_mesh().directions, find_site(landmarks)
     center, radii = site.start.center, site.start.radii_mm(directions)
-    expected, slices_z = radii, axes_lps(landmarks.grid)[0]
+    expected, slices_z = radii, landmarks.grid.axes_lps()[0]
     for round_ in range(_ROUNDS):
         floor, roof = floor_and_roof(landmarks, site, center + radii[:, None] * directions)
         moved = _centroid(center, radii, slices_z)
@@ -105,7 +105,7 @@ def _centroid(center: np.ndarray, radii: np.ndarray, slices_z: np.ndarray) -> np
 
 def _seen_mm(landmarks: Landmarks, rays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return how far each ray runs to a lung, and to the chest wall."""
-    grid, slices_z = landmarks.grid, axes_lps(landmarks.grid)[0]
+    grid, slices_z = landmarks.grid, landmarks.grid.axes_lps()[0]
     in_view = np.abs(rays[..., 2] - slices_z.mean()) < len(slices_z) * grid.spacing_mm[0] / 2
     return (
         _first_crossing(np.where(in_view, sampled(landmarks.air_excess, grid, rays), -1)) - _PLEURAL_FAT_MM,

@@ -16,7 +16,7 @@ from petseg.thorax.bounded_surface import fit_to_anatomy, fit_to_start
 from petseg.thorax.doubts import doubts
 from petseg.thorax.dual_surface import minimise_dual_surfaces
 from petseg.thorax.ellipsoid import Ellipsoid
-from petseg.thorax.landmarks import Landmarks, axes_lps, find_landmarks
+from petseg.thorax.landmarks import Landmarks, find_landmarks
 from petseg.thorax.lungs import Chest, find_chest
 from petseg.thorax.mrf import mrf_tissues
 from petseg.thorax.paper import NO_LUNGS, edge_strength, start_from_lungs
@@ -57,10 +57,8 @@ def extract_heart(scan: Volume, method: str, manual_start: Ellipsoid | None, pro
     image = working_image(scan, calibration)
     chest = find_chest(image)
     view = image.grid.crop(chest.window)
-    if manual_start:
-        index = view.index_of(manual_start.center)
-        if (index < -0.5).any() or (index + 0.5 > view.shape).any():
-            raise InputError("The starting ellipsoid's centre is outside the chest; move it into the heart.")
+    if manual_start and not view.contains(manual_start.center):
+        raise InputError("The starting ellipsoid's centre is outside the chest; move it into the heart.")
     progress(0.3, "Fitting the heart's surface")
     landmarks, start = find_landmarks(chest.crop(chest.window)), manual_start
     if method == "paper":
@@ -94,7 +92,7 @@ def _by_paper(
     # Departure: only the chest is searched, or a whole-body scan's bowel and sinuses would count as lung.
     window = chest.window
     grid = image.grid.crop(window)
-    lungs, z = tissues[window] == Tissue.LUNG, axes_lps(grid)[0]
+    lungs, z = tissues[window] == Tissue.LUNG, grid.axes_lps()[0]
     if lungs[landmarks.chest.lungs].mean() < 0.5:  # Its flood fill needs an unbroken chest wall.
         raise InputError(NO_LUNGS)
     if np.ptp(z) > _LONGEST_SLAB_MM and landmarks.diaphragm_z is not None:
@@ -102,13 +100,12 @@ def _by_paper(
         lungs[z > landmarks.diaphragm_z + _SLAB_ABOVE_DIAPHRAGM_MM] = False
     start = start or start_from_lungs(lungs, landmarks.chest.midline, grid)
     strength = np.pad(edge_strength(filtered[window], tissues[window], grid.spacing_mm), 1)
-    padded = grid.crop(tuple(slice(-1, size + 1) for size in grid.shape))
-    return tissues, start, minimise_dual_surfaces(partial(sampled, strength, padded), start)
+    return tissues, start, minimise_dual_surfaces(partial(sampled, strength, grid.padded(1)), start)
 
 
 def _within_slices(center: np.ndarray, points: np.ndarray, grid: Grid) -> np.ndarray:
     """Draw vertices in towards the centre until they are in the image, so that surface and mask agree."""
-    z = axes_lps(grid)[0]
+    z = grid.axes_lps()[0]
     rise = points[:, 2] - center[2]
     room = np.where(rise > 0, z[-1] - center[2], center[2] - z[0]) + grid.spacing_mm[0] / 2
     return center + (points - center) * (room / np.maximum(np.abs(rise), room))[:, None]

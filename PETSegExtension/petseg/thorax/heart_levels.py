@@ -8,7 +8,7 @@ from scipy import ndimage
 from petseg.base.box import Box, as_point
 from petseg.base.errors import InputError
 from petseg.thorax.ellipsoid import Ellipsoid
-from petseg.thorax.landmarks import Landmarks, axes_lps, first_fall
+from petseg.thorax.landmarks import Landmarks, first_fall
 from petseg.thorax.working_grid import sampled
 
 _SMALLEST_BALL_MM = 15  # An adult heart holds a ball of radius 35 to 60 mm.
@@ -54,7 +54,7 @@ class Site:
 def find_site(landmarks: Landmarks) -> Site:
     """Place the heart on the largest ball that fits between lungs, chest wall, spine and diaphragm."""
     grid, chest, side = landmarks.grid, landmarks.chest, landmarks.apex_side
-    z, y, x = np.ix_(*axes_lps(grid))
+    z, y, x = np.ix_(*grid.axes_lps())
     to_apex = (x - landmarks.spine_x) * side
     bounded = chest.lungs | (landmarks.wall_depth_mm < 0)
     free = ~bounded & (y < landmarks.spine_y[:, None, None]) & (to_apex > -RIGHT_BORDER_MM) & (to_apex < _APEX_REACH_MM)
@@ -77,7 +77,7 @@ def find_site(landmarks: Landmarks) -> Site:
 
 def _shoulder_z(landmarks: Landmarks, site: Site, surface_lps: np.ndarray) -> float | None:
     """Return the level at which the ventricle's border has fallen back towards the midline, if the image shows it."""
-    z, _, x = axes_lps(landmarks.grid)
+    z, _, x = landmarks.grid.axes_lps()
     reach = (surface_lps[:, 0] - x[landmarks.chest.midline]) * landmarks.apex_side
     widest = int(np.searchsorted(z, surface_lps[reach.argmax(), 2]).clip(max=len(z) - 1))
     rise = first_fall(site.border_mm[widest:], _SHOULDER_REACH * reach.max())

@@ -38,11 +38,6 @@ class Landmarks:
         return self.chest.smooth.grid
 
 
-def axes_lps(grid: Grid) -> tuple[np.ndarray, ...]:
-    """Return the z of each slice, the y of each row and the x of each column of an axial grid."""
-    return tuple(grid.origin_lps[2 - n] + grid.spacing_mm[n] * np.arange(grid.shape[n]) for n in range(3))
-
-
 def first_fall(profile: np.ndarray, level: float) -> float | None:
     """Return the fractional index at which a profile that starts above the level first falls below it."""
     below = np.flatnonzero(profile < level)
@@ -113,7 +108,7 @@ def _spine_y(chest: Chest, wall_mm: float) -> np.ndarray:
     lungs, grid = chest.lungs, chest.smooth.grid
     area = lungs.sum(axis=(1, 2))
     full = np.flatnonzero(area > area.max() / 2)
-    rows, y = lungs[full].max(axis=2), axes_lps(grid)[1]
+    rows, y = lungs[full].max(axis=2), grid.axes_lps()[1]
     front, back = y[rows.argmax(axis=1)], y[-1 - rows[:, ::-1].argmax(axis=1)] + grid.spacing_mm[1] / 2
     # Pleural fluid or collapsed lung may fill the back of the chest, which the skin then places.
     solid = ndimage.binary_erosion(chest.smooth.voxels[full] > 0.8 * chest.soft_level, IN_PLANE, 2)
