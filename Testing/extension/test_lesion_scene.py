@@ -26,7 +26,7 @@ from petseg import Box
 from petseg.base.errors import Flag
 from petseg.base.source import Source
 from petseg.base.volume import Volume
-from petseg.files.images import read_image
+from petseg.files.images import read_image, write_image
 from petseg.workflows.findings_folder import save_findings
 from PETSegLib.logic.lesion import module, response
 from PETSegLib.logic.scans import add_scan
@@ -115,6 +115,21 @@ def test_a_left_handed_scan_comes_back_from_a_scene_with_its_lesions_in_place(ma
     before = table(user)
     reload_scene(user, tmp_path / "scene.mrb")
     assert table(user) == before and user.logic.read.reference_centers["liver"] == pytest.approx((20, 0, -20))
+
+
+def test_a_left_handed_file_that_slicer_reverses_still_fits_its_results(tmp_path):
+    write_image(LEFT_HANDED, path := tmp_path / "pet.nii.gz")
+    save_findings(LEFT_HANDED, petseg.segment_scan(LEFT_HANDED, [LEFT]), tmp_path / "library")
+    user = open_module(MODULE)
+    user.set("PET", loaded := slicer.modules.volumes.logic().AddArchetypeVolume(str(path), "PET"))
+    assert not user.logic.read.scan.grid.matches(LEFT_HANDED.grid)
+    user.section("Report and results").click("Open result…", tmp_path / "library")
+    opened = column(user, "Volume (ml)")
+    user.set("PET", loaded)
+    accept_box(user, LEFT)
+    user.click("Save result…", tmp_path / "panel")
+    user.click("Open result…", tmp_path / "panel")
+    assert user.logic.pet is not loaded and column(user, "Volume (ml)") == opened != []
 
 
 def test_undo_puts_no_lesion_back_where_the_scan_no_longer_is(user):

@@ -89,9 +89,10 @@ def add_to_case_list(read: Read, path: Path, case_id: str, progress: Progress = 
 def open_result(logic: PETLesionSegmentationLogic, folder: Path, progress: Progress = no_progress) -> Findings:
     """Load a `lesion` or `batch` result for review: on the chosen PET if that is its unread scan, or with its own."""
     findings = load_findings(folder)
-    if not _is_unread_scan_of(findings, logic):
+    scan = _chosen_scan(findings, logic)
+    if not (scan and scan.grid.matches(logic.read.scan.grid)):  # Slicer may have reversed the slices on loading.
         try:
-            scan = _stored_scan(findings, progress)
+            scan = scan or _stored_scan(findings, progress)
         except InputError as error:
             raise InputError(f"Load this result's scan and choose it as the PET first. {error}") from error
         logic.set_pet(add_scan(scan, folder.name, findings.image))
@@ -101,9 +102,10 @@ def open_result(logic: PETLesionSegmentationLogic, folder: Path, progress: Progr
     return findings
 
 
-def _is_unread_scan_of(findings: Findings, logic: PETLesionSegmentationLogic) -> bool:
+def _chosen_scan(findings: Findings, logic: PETLesionSegmentationLogic) -> Volume | None:
+    """Return the chosen PET, in the result's order of voxels, if it is the result's scan and has no lesion yet."""
     try:
-        check_scan_of(findings, logic.read.scan)
+        check_scan_of(findings, scan := logic.read.scan.ordered_as(findings.grid))
     except InputError:
-        return False
-    return not logic.read.lesions.ids
+        return None
+    return None if logic.read.lesions.ids else scan
