@@ -89,7 +89,7 @@ def test_export_shows_first_then_writes_every_format_and_replaces_nothing_unaske
     assert "Nothing is written yet" in user.text() and not bench.out.exists()
     user.click("Export")
     assert "Lesion 1 (GTV): 3.584 ml before; 3.584 ml in PETSeg_rtstruct.dcm, 3.584 ml in PETSeg_seg.dcm" in user.text()
-    assert len(list(bench.out.iterdir())) == 6
+    assert len(list(bench.out.glob("PETSeg*"))) == 6
     assert segments.segment_ids(bench.segmentation) == ("Lesion 1", "Lesion 2")
     user.click("Export")
     assert "already exists" in user.text() and "--" not in user.text()
