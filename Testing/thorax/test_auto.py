@@ -120,6 +120,15 @@ def test_blank_end_slices_are_not_a_diaphragm_and_missing_values_are_air():
     assert np.isfinite(heart.mu.voxels).all()
 
 
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_missing_values_in_the_body_are_not_taken_for_gas(value):
+    image = phantom().image
+    missing = np.random.default_rng(0).random(image.grid.shape) < 0.03
+    heart = segment_heart(image.like(np.where(missing, value, image.voxels)))
+    assert dice(heart.mask.voxels, segment_heart(image).mask.voxels) > 0.98
+    assert codes(heart) == ["unmeasured_voxels"]
+
+
 def test_a_lung_lost_from_some_slices_is_flagged():
     image = phantom().image
     voxels = image.voxels.copy()

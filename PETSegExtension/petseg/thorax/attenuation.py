@@ -37,8 +37,8 @@ class Calibration:
         return (Flag("scale_assumed", message),) if self.unit == units.UNKNOWN else ()
 
     def per_cm(self, voxels: np.ndarray) -> np.ndarray:
-        """Return new float32 values, with air in place of padding and of any that is not finite."""
-        values = voxels.astype(np.float32)
+        """Return new float32 values, with air in place of padding and no value that is not finite."""
+        values = _bridged(voxels.astype(np.float32))
         if self.unit == units.HU:
             np.maximum(values - _AIR_HU, 0, out=values)
             np.minimum(values * (WATER_PER_CM / 1000), values * _BONE_SLOPE + _BONE_INTERCEPT, out=values)
@@ -50,6 +50,15 @@ class Calibration:
             for way in (np.s_[..., :], np.s_[..., ::-1]):
                 values[way][np.logical_and.accumulate(voxels[way] == self.padding, axis=-1)] = 0
         return values
+
+
+def _bridged(values: np.ndarray) -> np.ndarray:
+    """Repeat the last number across a gap in a row, or it would pass for gas. A row's missing ends stay missing."""
+    if (known := np.isfinite(values)).all():
+        return values
+    last_known = np.maximum.accumulate(np.where(known, np.arange(values.shape[-1]), 0), axis=-1)
+    more_to_come = np.logical_or.accumulate(known[..., ::-1], axis=-1)[..., ::-1]
+    return np.where(more_to_come, np.take_along_axis(values, last_known, axis=-1), np.nan)
 
 
 def soft_tissue_level(values: np.ndarray) -> float:

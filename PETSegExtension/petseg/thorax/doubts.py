@@ -13,9 +13,10 @@ from petseg.thorax.working_grid import sampled
 _ADULT_HEART_ML = (250, 1800)
 _CUT_SECTION_CM2 = 15  # More than the great vessels, which may well leave the image.
 _STEEPEST_LUNG_CHANGE = 0.6  # Of a lung's largest section, from one slice to the next. A dome takes several.
-_BESIDE_MM, _LEAST_SHARE_BESIDE_LUNG = 8, 0.65  # Lung lines four fifths or more of each side of a heart.
+BESIDE_MM, _LEAST_SHARE_BESIDE_LUNG = 8, 0.65  # Lung lines four fifths or more of each side of a heart.
 _MOST_UPWARD_WIDENING_MM = 10  # The gap between the lungs narrows upwards, by 15 to 60 mm.
 _MOST_BACKWARD_WIDENING_MM = 35  # It narrows backwards too, unless fluid lies there or the heart is slim.
+UNMEASURED = Flag("unmeasured_voxels", "Some voxels at the heart are not numbers, so check the outline there.")
 
 
 def doubts(landmarks: Landmarks, surface: Surface, *, inferred: bool) -> Iterator[Flag]:
@@ -46,7 +47,7 @@ def doubts(landmarks: Landmarks, surface: Surface, *, inferred: bool) -> Iterato
 def _least_share_beside_lung(landmarks: Landmarks, surface: Surface) -> float:
     outwards = surface.points_lps - surface.points_lps.mean(axis=0)
     outwards /= np.linalg.norm(outwards, axis=1, keepdims=True)
-    in_lung = sampled(landmarks.air_excess, landmarks.grid, surface.points_lps + _BESIDE_MM * outwards) > 0
+    in_lung = sampled(landmarks.air_excess, landmarks.grid, surface.points_lps + BESIDE_MM * outwards) > 0
     sides = ((outwards[:, 0] * side > 0.6) & (np.abs(outwards[:, 2]) < 0.4) for side in (-1, 1))
     return min(in_lung[side].sum() / max(1, side.sum()) for side in sides)
 

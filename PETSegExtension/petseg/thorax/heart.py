@@ -13,7 +13,7 @@ from petseg.base.surface import Surface
 from petseg.base.volume import Volume
 from petseg.thorax.attenuation import Calibration, calibrate
 from petseg.thorax.bounded_surface import fit_to_anatomy, fit_to_start
-from petseg.thorax.doubts import doubts
+from petseg.thorax.doubts import BESIDE_MM, UNMEASURED, doubts
 from petseg.thorax.dual_surface import minimise_dual_surfaces
 from petseg.thorax.ellipsoid import Ellipsoid
 from petseg.thorax.landmarks import Landmarks, find_landmarks
@@ -76,6 +76,8 @@ def extract_heart(scan: Volume, method: str, manual_start: Ellipsoid | None, pro
     progress(0.6, "Making the attenuation map")
     labels, mu = on_scan_grid(tissues, chest, scan, calibration)
     flags = scan.flags + calibration.flags + tuple(doubts(landmarks, surface, inferred=start is None))
+    if not np.isfinite(scan.voxels[scan.grid.window_around(surface.points_lps, BESIDE_MM)]).all():
+        flags += (UNMEASURED,)
     start = start or Ellipsoid.like(surface.voxelised(view).points_lps())
     return Heart(
         scan.like(mask.full()), surface, labels, mu, mask.volume_ml, chest.lung_level, chest.soft_level,
