@@ -39,6 +39,12 @@ def test_the_three_curves_come_back_and_their_images_lie_on_their_organs(seed, f
         assert (np.argmax(shares), max(shares) > 0.55) == (own, True)
 
 
+def test_curves_fitted_on_a_sample_of_the_voxels_are_those_of_all(mask, monkeypatch):
+    whole = analyse_dynamic(study().frames, mask)
+    monkeypatch.setattr("petseg.dynamic.factors._MOST_FITTED", 4000)
+    assert max(curve_errors(analyse_dynamic(study().frames, mask).curves, whole.curves)) < 0.01
+
+
 def test_noise_does_not_raise_the_myocardial_curve():
     water = study(23, noise=0.5)
     found = analyse_dynamic(water.frames, segment_heart(water.thorax.image).mask).curves["myocardium"]

@@ -1,5 +1,6 @@
 """Non-negative factor analysis of voxels' curves, by scikit-learn. Arrays have one row of frames for each voxel."""
 
+import math
 import warnings
 from importlib.util import find_spec
 
@@ -10,6 +11,7 @@ from petseg.base.errors import InputError
 _PUREST_SHARE = 0.005
 _MAX_ITERATIONS = 200
 _BLOOD_FACTORS = 2
+_MOST_FITTED = 40_000  # A large heart in voxels of 3.5 mm. Finer ones, below the resolution, say nothing new.
 
 
 def has_scikit_learn() -> bool:
@@ -35,7 +37,8 @@ def purest_curves(voxels: np.ndarray, count: int) -> np.ndarray:
     return np.array(corners)
 
 
-def _factorised(voxels: np.ndarray, curves: np.ndarray, shares: np.ndarray | None) -> np.ndarray:
+def _factorised(voxels: np.ndarray, curves: np.ndarray, shares: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """Return shares and curves. The curves are refined only if there are shares to start from."""
     from sklearn.decomposition import non_negative_factorization
     from sklearn.exceptions import ConvergenceWarning
 
@@ -45,16 +48,18 @@ def _factorised(voxels: np.ndarray, curves: np.ndarray, shares: np.ndarray | Non
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return non_negative_factorization(
             voxels.clip(0), shares, curves.clip(0), init="custom", update_H=shares is not None, max_iter=_MAX_ITERATIONS
-        )[0]
+        )[:2]
 
 
 def non_negative_shares(voxels: np.ndarray, curves: np.ndarray) -> np.ndarray:
     """Return the non-negative amount of each curve in each voxel that fits best."""
-    return _factorised(voxels, curves, None)
+    return _factorised(voxels, curves, None)[0]
 
 
 def factor_images(voxels: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
     """Return how strong each factor is in each voxel, one row for each factor. The two blood factors come first."""
     # Corners are sought unweighted: weights play down the bolus, and a stressed wall would then outrank blood.
     weighted, curves = voxels * weights, purest_curves(voxels, count) * weights
-    return _factorised(weighted, curves, non_negative_shares(weighted, curves)).T
+    sample = weighted[:: math.ceil(len(weighted) / _MOST_FITTED)]
+    shares, curves = _factorised(sample, curves, non_negative_shares(sample, curves))
+    return (shares if len(sample) == len(weighted) else non_negative_shares(weighted, curves)).T
