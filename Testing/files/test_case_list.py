@@ -109,3 +109,8 @@ def test_other_markups_are_refused(tmp_path, text, cause):
     (tmp_path / "a.mrk.json").write_text(text)
     with pytest.raises(InputError, match=cause):
         read_markups(tmp_path / "a.mrk.json")
+
+
+def test_an_accent_in_either_encoding_is_one_id(tmp_path):
+    (case,) = cases_in(tmp_path, f"{HEADER}\nZo\u00eb,i.nii,0,0,0,9,9,9\nZoe\u0308,i.nii,1,1,1,9,9,9")
+    assert (case.problem, len(case.boxes)) == ("", 2)

@@ -1,6 +1,7 @@
 """The case list of a batch: one row for each lesion, or for each scan where there is no box."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -48,7 +49,7 @@ def read_cases(path: Path, *, with_boxes: bool, ras: bool = False) -> tuple[list
         raise InputError(f"{path.name} lists no case.")
     rows_of: dict[str, list[Row]] = {}
     for row in table.rows:
-        rows_of.setdefault(row.cells["id"], []).append(row)
+        rows_of.setdefault(_composed(row.cells["id"]), []).append(row)
     cases, spelling = [], dict[str, str]()
     for case_id, rows in rows_of.items():
         try:
@@ -60,6 +61,11 @@ def read_cases(path: Path, *, with_boxes: bool, ras: bool = False) -> tuple[list
         except InputError as error:
             cases.append(Case(case_id, rows, problem=str(error)))
     return cases, table.titles
+
+
+def _composed(case_id: str) -> str:
+    """An accent has two encodings, which look alike and name one folder on macOS."""
+    return unicodedata.normalize("NFC", case_id)
 
 
 def _case(table: Table, rows: list[Row], folder: Path, with_boxes: bool, ras: bool) -> Case:
@@ -131,7 +137,7 @@ def save_boxes(path: Path, case_id: str, image: Path, named_boxes: Iterable[tupl
             numbers = {
                 key: table.number(row, key) for key in (*CORNERS, *AXES, *_NUMERIC_READING) if row.cells.get(key)
             }
-            if row.cells["id"] == case_id:
+            if _composed(row.cells["id"]) == _composed(case_id):
                 replaced = replaced or {key: cell for key, cell in row.cells.items() if key not in (*AXES, *READING)}
             else:
                 others.append(row.cells | numbers)
