@@ -59,6 +59,13 @@ def test_a_click_on_a_hot_part_frames_the_whole_mass(offset_mm):
     assert dice(clicked(volume, (offset_mm, 0, 0)).mask, mass) > 0.9
 
 
+def test_a_click_is_not_refused_because_a_wider_look_would_be_over_the_limit(monkeypatch):
+    for module in ("click", "framing"):
+        monkeypatch.setattr(f"petseg.lesion.{module}.MAX_BOX_VOXELS", 25**3)
+    volume, (_, spot) = painted(((0, 0, 0), 80, 2.5), ((10, 0, 0), 18, 4.5))
+    assert dice(clicked(volume, (10, 0, 0)).mask, spot) > 0.7
+
+
 def test_a_spot_in_a_region_that_could_be_liver_or_tumour_is_flagged():
     volume, (_, spot) = painted(((0, 0, 0), 80, 2.5), ((10, 0, 0), 18, 3.7))
     lesion = clicked(volume, (10, 0, 0))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from itertools import product
 
@@ -86,6 +87,10 @@ class Box:
 
     def contains(self, point: ArrayLike) -> bool:
         return bool((np.abs(self.fractions(point)) <= 0.5).all())
+
+    def voxels_spanned(self, grid: Grid) -> int:
+        """Return the size of the block of a grid that holds the box, without making it."""
+        return math.prod(grid.crop(grid.window_around(self.corners())).shape)
 
     def offsets_mm(self, grid: Grid) -> list[np.ndarray]:
         """Return every voxel's offset from the centre, one array for each of the box's axes."""

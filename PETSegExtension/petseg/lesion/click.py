@@ -6,6 +6,7 @@ import numpy as np
 
 from petseg.base.block import Block
 from petseg.base.box import Box, Point, as_point
+from petseg.base.limits import MAX_BOX_VOXELS
 from petseg.base.margin import with_margin
 from petseg.base.volume import Volume
 from petseg.lesion.framing import cut_patch, filled_block
@@ -46,7 +47,7 @@ def frame_click(volume: Volume, point: Point, first: Box | None = None) -> tuple
     first = first or cubes[0]
     best = _followed(volume, first, point)
     for cube in cubes:
-        if max(cube.size_mm) <= max(first.size_mm):
+        if max(cube.size_mm) <= max(first.size_mm) or cube.voxels_spanned(volume.grid) > MAX_BOX_VOXELS:
             continue
         if best and _stands_alone(volume, best.region):
             break

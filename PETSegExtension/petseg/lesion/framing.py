@@ -45,8 +45,7 @@ def cut_patch(volume: Volume, request: LesionRequest) -> tuple[Patch, Window, tu
         raise InputError(f"The image is a CT or an attenuation map, in {volume.unit}, and lesions are found on PET.")
     if (request.seed or box.center) in request.not_this:
         raise InputError("A “not this” point lies exactly on the lesion's own point.")
-    spanned = int(np.prod(grid.crop(grid.window_around(box.corners())).shape))
-    refuse_past(MAX_BOX_VOXELS, spanned, "The box", "voxels")
+    refuse_past(MAX_BOX_VOXELS, box.voxels_spanned(grid), "The box", "voxels")
     window = grid.window_around(box.corners(), CONTEXT_MM)
     upright = grid.crop(window).upright
     inside = box.mask(upright.grid)

@@ -5,8 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from petseg.base import units
 from petseg.base.box import Point
 from petseg.base.errors import InputError
@@ -135,8 +133,7 @@ class PETLesionSegmentationLogic:
         """Tell whether `preview` has work to do on a box that is too large to follow live."""
         if (request := self.request()) is None or self._preview.has((scan_key(self.pet), request)):
             return False
-        grid = self.read.scan.grid
-        return bool(np.prod(grid.crop(grid.window_around(request.box.corners())).shape) > LIVE_BOX_VOXELS)
+        return request.box.voxels_spanned(self.read.scan.grid) > LIVE_BOX_VOXELS
 
     def preview(self, progress: Progress = no_progress) -> Lesion:
         """Return the draft's lesion. The method runs only if the scan, the markups or the settings have changed."""
