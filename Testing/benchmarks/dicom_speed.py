@@ -94,6 +94,8 @@ def library_rows(pet, case, scratch, clock):
     image = scratch / "out.nii.gz"
     jobs = partial(convert_scan, pet, image, overwrite=True), partial(convert_with_simpleitk, pet, image)
     yield "Convert the 267-slice PET to compressed NIfTI", "SimpleITK", *best_seconds(jobs, 3, clock)
+    jobs = partial(read_volume, image), lambda: sitk.GetArrayFromImage(sitk.ReadImage(str(image)))
+    yield "Read that NIfTI, with its checksum and NaNs checked", "SimpleITK", *best_seconds(jobs, 3, clock)
     arrays = {name: np.moveaxis(mask.voxels.view(bool), 0, -1).copy() for name, mask in masks.items()}
     jobs = partial(export_with_petseg, masks, case / "ct", out), partial(export_with_rt_utils, arrays, case / "ct", out)
     yield "Export 10 structures on the 98-slice CT, and read them back", "rt-utils", *best_seconds(jobs, 3, clock)
@@ -106,11 +108,13 @@ def library_rows(pet, case, scratch, clock):
 
 def command_rows(pet, case, scratch):
     heart = "export", case / "heart.nii.gz", "--reference", case / "ct"
+    long_ct = "--reference", scratch / "long-ct", "--same-frame", "--margin", 5
     commands = {
         "`convert`, 267 slices": ("convert", pet, scratch / "a.nii.gz"),
         "`convert`, 2,670 slices": ("convert", scratch / "long-pet", scratch / "b.nii.gz"),
         "`export` a heart and a 5 mm margin, as a structure set": (*heart, "--margin", 5, "--rtstruct", scratch / "a"),
-        "`export` the same as SEG": (*heart, "--margin", 5, "--seg", scratch / "b"),
+        "`export` the same on a 980-slice CT": (*heart[:2], *long_ct, "--rtstruct", scratch / "c"),
+        "`export` the same as SEG, on the 98 slices": (*heart, "--margin", 5, "--seg", scratch / "b"),
     }
     for name, arguments in commands.items():
         seconds, peak_mb = command(*arguments)

@@ -123,6 +123,7 @@ def leaks(steps, phantom):
 
 def action_times(steps, pair, times, folder):
     import petseg
+    from PETSegLib.logic.lesion.results import save_result
     from PETSegLib.logic.scans import add_scan
 
     application.reset()
@@ -134,14 +135,18 @@ def action_times(steps, pair, times, folder):
     jobs = [lambda: petseg.segment_lesion(volume, box), lambda: logic.segment(baseline, logic.draft.box)]
     ms = dict(zip(("petseg.segment_lesion", "Logic class: segment"), 1000 * best_seconds(jobs), strict=True))
     ms["Compare methods"] = milliseconds(lambda: user.click("Compare methods"))
+    ms["Logic class: compare_methods"] = milliseconds(logic.compare_methods)
     ms["Accept"] = milliseconds(lambda: user.click("Accept"))
     ms["Undo"] = milliseconds(lambda: user.click("Undo"))
     user.click("Click on lesion")
     ms["Click on lesion"] = milliseconds(lambda: steps.click_at(user, box.center))
+    ms["Logic class: click, which places the box alone"] = milliseconds(lambda: logic.click(box.center))
+    user.widget.panel.refresh()
     user.click("Accept")
     user.set("Above", "1.5 × liver mean + 2 SD")
     ms["Find"] = milliseconds(lambda: user.click("Find"))
     ms["Save result"] = milliseconds(lambda: user.click("Save result…", folder / f"result {times}"))
+    ms["Logic class: save_result"] = milliseconds(lambda: save_result(logic.read, folder / f"logic {times}"))
     slicer.mrmlScene.WriteToMRB(str(folder / "scene.mrb"))  # This packs all segments into one image.
     ms["Measure again after saving the scene"] = milliseconds(user.widget.panel.refresh)
     user.set("PET", add_scan(padded(pair[1].volume, times), "Follow-up"))
