@@ -1,4 +1,7 @@
 import gc
+import logging
+import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -24,7 +27,9 @@ from petseg.base.errors import InputError
 from petseg.base.grid import Grid
 from petseg.base.progress import Cancelled
 from petseg.base.volume import Volume
+from petseg.dicom.folder import quiet_pydicom
 from petseg.phantoms.dicom import pet_slices, write_slices
+from petseg.workflows.export_placing import read_reference
 from petseg.workflows.reading import read_frames, read_identity, read_volume
 
 
@@ -121,6 +126,22 @@ def test_one_file_stands_for_its_own_scan_among_those_of_one_uid(tmp_path):
     assert read_volume(path_of(ct[3], tmp_path)).unit == "HU"
 
 
+@pytest.mark.parametrize("odd", [[0], [5], range(6, 12)])
+@pytest.mark.parametrize("tags", [{"StudyDate": "20250201"}, {"StudyDate": ""}, {"SeriesNumber": 9}])
+def test_a_date_or_number_that_changes_within_one_scan_does_not_part_it(tmp_path, tags, odd):
+    slices = made.without(pet_series(ACTIVITY), "NumberOfSlices")
+    for index in odd:
+        slices[index].update(tags)
+    assert_is_the_scan(read_volume(save(slices, tmp_path)))
+    assert_is_the_scan(read_volume(path_of(slices[odd[0]], tmp_path)))
+
+
+def test_frames_with_a_series_number_each_are_one_scan_if_the_header_counts_them(tmp_path):
+    counts = {"NumberOfSlices": 12, "NumberOfTimeSlices": 2}
+    slices = made.repeated(dynamic, [{"SeriesNumber": n, "FrameReferenceTime": n} | counts for n in (1, 2)])
+    np.testing.assert_allclose(read_frames(save(slices, tmp_path)).voxels, [ACTIVITY, 2 * ACTIVITY], rtol=2e-4)
+
+
 def test_frames_whose_files_were_all_given_one_uid_are_not_taken_for_copies(tmp_path):
     slices = made.repeated(dynamic, [{"AcquisitionTime": "110000"}, {"AcquisitionTime": "110010"}])
     for number, dataset in enumerate(slices):
@@ -165,3 +186,22 @@ def test_reading_can_be_cancelled(tmp_path):
     with pytest.raises(Cancelled):
         read_volume(save(pet_series(ACTIVITY), tmp_path), progress=cancel_late)
     assert gc.isenabled()
+
+
+def test_reads_that_overlap_in_two_threads_leave_the_process_as_it_was():
+    def state():
+        return list(warnings.filters), logging.getLogger("pydicom").propagate, gc.isenabled()
+
+    before, first, second = state(), quiet_pydicom(), quiet_pydicom()
+    first.__enter__()
+    second.__enter__()
+    quiet = state()
+    first.__exit__(None, None, None)
+    meanwhile = state()
+    second.__exit__(None, None, None)
+    assert meanwhile == quiet != before == state()
+
+
+def test_a_reference_can_be_sent_to_another_process(tmp_path):
+    reference = read_reference(save(pet_series(ACTIVITY), tmp_path))
+    assert pickle.loads(pickle.dumps(reference)).grid.matches(PET_GRID)

@@ -3,9 +3,10 @@
 import gc
 import logging
 import os
+import threading
 import warnings
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from io import BytesIO
 from pathlib import Path
 
@@ -23,6 +24,7 @@ MAX_FILES = 200_000  # A total-body dynamic scan has about 60,000.
 _DEFER_BYTES = 2**16  # Larger pixel data stays on disk until its series is chosen.
 _CONTOUR_DATA, _UNDEFINED_LENGTH = 0x30060050, 0xFFFFFFFF
 _BARE_STARTS = (b"\x02\x00", b"\x08\x00")  # A file without a preamble opens with one of these groups.
+_lock, _readers, _undo = threading.Lock(), 0, ExitStack()
 
 
 @contextmanager
@@ -30,18 +32,25 @@ def quiet_pydicom() -> Iterator[None]:
     """Silence warnings about non-conforming values: most exports have some, and the warnings quote patient data.
 
     The cycle collector rests as well. Headers are many small objects in no cycle, and searching them again and again
-    takes a third of the time of reading.
+    takes a third of the time of reading. All this is process-wide, so the last thread to leave undoes it.
     """
-    logger = logging.getLogger("pydicom")
-    propagated, logger.propagate, was_collecting = logger.propagate, False, gc.isenabled()
-    gc.disable()
+    global _readers
+    with _lock:
+        if not _readers:
+            logger = logging.getLogger("pydicom")
+            _undo.enter_context(warnings.catch_warnings(action="ignore"))
+            _undo.callback(setattr, logger, "propagate", logger.propagate)
+            _undo.callback(gc.enable if gc.isenabled() else gc.disable)
+            logger.propagate = False
+            gc.disable()
+        _readers += 1
     try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
+        yield
     finally:
-        logger.propagate = propagated
-        if was_collecting:
-            gc.enable()
+        with _lock:
+            _readers -= 1
+            if not _readers:
+                _undo.close()
 
 
 def files_under(folder: Path) -> list[Path]:
@@ -72,12 +81,13 @@ def parse_file(path: Path, defer_bytes: int | None = _DEFER_BYTES) -> FileDatase
         return None
     try:
         # pydicom asks for its position at every element, which on disk is a system call.
-        with BytesIO(start) as small_file:
-            source = small_file if len(start) < _DEFER_BYTES else path
-            dataset = pydicom.dcmread(source, defer_size=defer_bytes, force=True)
+        source = BytesIO(start) if len(start) < _DEFER_BYTES else path
+        dataset = pydicom.dcmread(source, defer_size=defer_bytes, force=True)
     except Exception:  # pydicom raises many kinds for damaged bytes.
         return FileDataset(path, Dataset()) if has_preamble else None
     dataset.filename = str(path)
+    if dataset.buffer is source:  # A second copy of the file. A deflated one has a buffer of its own, which it needs.
+        dataset.buffer = None
     if "TransferSyntaxUID" not in dataset.file_meta:
         is_implicit = dataset.original_encoding[0]
         dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian if is_implicit else ExplicitVRLittleEndian

@@ -47,9 +47,13 @@ class Plane(Tags):
         return int(self.number("Rows") or 0), int(self.number("Columns") or 0)
 
     @cached_property
-    def kind(self) -> tuple[object, ...]:
-        """What tells scans apart when an anonymiser has given them one UID."""
-        return *map(self.text, ("Modality", "SeriesNumber", "StudyDate")), is_attenuation_corrected(self)
+    def kind(self) -> tuple[str, bool | None]:
+        return self.text("Modality"), is_attenuation_corrected(self)
+
+    @cached_property
+    def label(self) -> tuple[str, str]:
+        """What may tell scans of one kind apart when an anonymiser has given them one UID."""
+        return self.text("SeriesNumber"), self.text("StudyDate")
 
     @property
     def lacking_geometry(self) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 from pydicom import FileDataset
 
 from petseg.base.errors import InputError
@@ -40,6 +41,9 @@ class Series:
         pairs = zip(first.cosines + first.pixel_spacing_mm, plane.cosines + plane.pixel_spacing_mm, strict=True)
         is_parallel = all(abs(one - other) <= _GEOMETRY_TOLERANCE for one, other in pairs)
         return is_parallel and first.shape == plane.shape and first.kind == plane.kind
+
+    def holds(self, plane: Plane) -> bool:
+        return self.claims(plane) and self.fits(plane) and any(each.label == plane.label for each in self.planes)
 
 
 def is_transmission(tags: Tags | Series) -> bool:
@@ -96,7 +100,7 @@ def select_series(
         stacks = [series for series in found if len(series.planes) > 1] or found
         candidates = next((kept for suits in _PREFERENCES[prefer] if (kept := list(filter(suits, stacks)))), stacks)
     elif isinstance(wanted, Plane):
-        if not (candidates := [series for series in found if series.claims(wanted) and series.fits(wanted)]):
+        if not (candidates := [series for series in found if series.holds(wanted)]):
             raise InputError(f"{wanted.path} is a 2D image that does not fit the other slices of its series.")
     elif not (candidates := [series for series in found if str(wanted).strip().casefold() in _names(series)]):
         raise InputError(f"{place} has no series {wanted}; it holds {_listing(found, found)}.")
@@ -122,14 +126,30 @@ def group_series(datasets: Sequence[FileDataset]) -> list[Series]:
             twins.append(plane)
             siblings = parts.setdefault(uid, [])
             if not (series := next((series for series in siblings if series.fits(plane)), None)):
-                siblings.append(series := Series(f"{uid}/{len(siblings) + 1}" if siblings else uid, datasets))
+                siblings.append(series := Series(uid, datasets))
             series.planes.append(plane)
-    return [series for siblings in parts.values() for series in _without_strays(siblings)]
+    scans = ([scan for series in siblings for scan in _scans_in(series)] for siblings in parts.values())
+    return [series for siblings in scans for series in _without_strays(siblings)]
+
+
+def _scans_in(series: Series) -> list[Series]:
+    """Part the slices by their labels, unless they form one scan: labels also change at midnight or by mistake."""
+    by_label: dict[tuple, Series] = {}
+    for plane in series.planes:
+        by_label.setdefault(plane.label, Series(series.uid, series.found_with)).planes.append(plane)
+    if len(by_label) == 1:
+        return [series]
+    first = series.planes[0]
+    normal = np.cross(first.cosines[:3], first.cosines[3:])
+    steps = np.diff(np.sort(np.array([plane.position_lps for plane in series.planes]) @ normal))
+    announced = (first.number("NumberOfSlices") or 0) * (first.number("NumberOfTimeSlices") or 1)
+    return [series] if np.ptp(steps) < steps.mean() / 2 or announced == len(series.planes) else [*by_label.values()]
 
 
 def _is_copy(plane: Plane, twin: Plane) -> bool:
     """Tell whether slices of one UID and position are the same. Some anonymisers give every file the same UID."""
-    return plane.kind == twin.kind and all(plane.text(keyword) == twin.text(keyword) for keyword in _FRAME_TAGS)
+    is_same_frame = all(plane.text(keyword) == twin.text(keyword) for keyword in _FRAME_TAGS)
+    return is_same_frame and (plane.kind, plane.label) == (twin.kind, twin.label)
 
 
 def _is_scan(dataset: FileDataset) -> bool:
@@ -144,9 +164,10 @@ def _is_scan(dataset: FileDataset) -> bool:
 
 
 def _without_strays(parts: list[Series]) -> list[Series]:
-    """Drop lone images, such as a key image, that share a stack's UID."""
+    """Drop lone images, such as a key image, that share a stack's UID. Further stacks get their number after it."""
     stacks = [part for part in parts if len(part.planes) > 1] or parts[:1]
-    stacks[0].uid = parts[0].uid
+    for stack in stacks[1:]:
+        stack.uid += f"/{parts.index(stack) + 1}"
     return stacks
 
 
