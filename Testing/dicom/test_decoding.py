@@ -73,6 +73,10 @@ def test_frames_without_positions_are_not_dropped(tmp_path):
         read_volume(save(slices, tmp_path))
 
 
+def test_slices_that_kept_the_count_of_the_file_they_were_split_from(tmp_path):
+    assert_is_the_scan(read_volume(save(pet_series(ACTIVITY, NumberOfFrames=12), tmp_path)))
+
+
 def test_the_real_phantom_and_a_compressed_ct(shared):
     phantom = read_volume(shared / "data/dicom/nema-phantom")
     assert phantom.unit == "unknown"

@@ -32,22 +32,25 @@ def decode_file(plane: Plane) -> np.ndarray:
     """Return the stored values of the slice's whole file, as [frame, j, i]. MONOCHROME1 is only a display hint."""
     dataset = plane.dataset
     frames = 1 if plane.frame_index is None else len(dataset.PerFrameFunctionalGroupsSequence)
-    if (stated := plane.number("NumberOfFrames") or frames) != frames:
-        raise InputError(f"{plane.path} holds {stated:.0f} frames, but gives the position of {frames}.")
-    syntax = dataset.file_meta.TransferSyntaxUID
+    syntax, pixels = dataset.file_meta.TransferSyntaxUID, plane.shape[0] * plane.shape[1]
     try:
         is_plain = syntax in (ImplicitVRLittleEndian, ExplicitVRLittleEndian)
         if is_plain and plane.number("BitsStored") == plane.number("BitsAllocated") == 16:
+            # A slice that was split from a larger file may have kept that file's count of frames.
+            held = min(int(plane.number("NumberOfFrames") or 0), len(dataset.PixelData) // (2 * pixels))
             kind = "<i2" if plane.number("PixelRepresentation") else "<u2"
-            stored = np.frombuffer(dataset.PixelData, kind, frames * plane.shape[0] * plane.shape[1])
+            stored = np.frombuffer(dataset.PixelData, kind, max(frames, held) * pixels)
         elif syntax in (JPEG2000, JPEG2000Lossless):
             stored = _decode_jpeg_2000(dataset, frames)
         else:
             stored = _decode_any(dataset)
-        return stored.reshape(frames, *plane.shape)
+        stored = stored.reshape(-1, *plane.shape)
     except Exception as error:  # Each decoder has its own kinds.
         compression = "" if syntax in UncompressedTransferSyntaxes else ", or its compression cannot be read"
         raise InputError(f"{plane.path} is cut short or damaged{compression}.") from error
+    if len(stored) != frames:
+        raise InputError(f"{plane.path} holds {len(stored)} frames, but gives the position of {frames}.")
+    return stored
 
 
 def _decode_jpeg_2000(dataset: FileDataset, frames: int) -> np.ndarray:
