@@ -24,13 +24,21 @@ def test_voxels_grid_and_unit_survive_a_file(tmp_path_factory, storage, suffix):
     assert back.unit == "SUVbw"
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("suffix", [*map(str.upper, SUFFIXES), ".NII.gz", ".MHD"])
 def test_frames_and_a_suffix_in_capitals(tmp_path, suffix):
     frames = Frames(np.stack([VOLUME.voxels, 2 * VOLUME.voxels]), GRID)
     write_image(frames, tmp_path / f"a{suffix}")
-    back = read_image((tmp_path / f"a{suffix}").rename(tmp_path / f"B{suffix.upper()}"))
+    back = read_image(tmp_path / f"a{suffix}")
     np.testing.assert_array_equal(back.voxels, frames.voxels)
     assert back.unit == "unknown"
+
+
+def test_a_compressed_file_is_not_read_from_its_plain_namesake(tmp_path):
+    names = {"a.nii.gz": 1, "a.nii": 2}
+    for name, times in names.items():
+        write_image(VOLUME.like(times * VOLUME.voxels), tmp_path / name)
+    for name, times in names.items():
+        np.testing.assert_array_equal(read_image(tmp_path / name).voxels, times * VOLUME.voxels)
 
 
 @pytest.mark.parametrize("kept", [0, 0.01, 0.5, 0.99])

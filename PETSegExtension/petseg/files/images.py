@@ -6,6 +6,8 @@ import re
 import shutil
 import tempfile
 import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -43,17 +45,16 @@ def itk_path(path: Path) -> str:
 
 def read_image(path: Path) -> Volume | Frames:
     """Read a 3D image as a `Volume` and a 4D one as `Frames`. The unit is known only if PETSeg wrote the file."""
-    reader = _reader(path)
     try:
         path.open("rb").close()
     except OSError as error:
         absent = isinstance(error, FileNotFoundError)
         raise InputError(f"There is no file {path}." if absent else f"Cannot read {path}: {error.strerror}.") from error
     try:
-        reader.ReadImageInformation()
-        _check_header(reader, path)
-        unmeasured = _checked_nifti(reader, path)
-        image = reader.Execute()
+        with _reader(path) as reader:
+            _check_header(reader, path)
+            unmeasured = _checked_nifti(reader, path)
+            image = reader.Execute()
     except (RuntimeError, OSError, EOFError, zlib.error) as error:
         fault = "its axes are sheared" if "orthonormal" in str(error) else "it is cut short, damaged or not an image"
         raise InputError(f"Cannot read {path}: {fault}.") from error
@@ -69,12 +70,19 @@ def read_image(path: Path) -> Volume | Frames:
     return Volume(frames[0], grid, unit, flags=flags) if len(frames) == 1 else Frames(frames, grid, unit, flags=flags)
 
 
-def _reader(path: Path) -> sitk.ImageFileReader:
+@contextmanager
+def _reader(path: Path) -> Iterator[sitk.ImageFileReader]:
+    """Yield a reader that has read the header."""
     reader = sitk.ImageFileReader()
-    reader.SetFileName(itk_path(path))
     if path.suffix.lower() in (".mha", ".mhd"):
         reader.SetImageIO("MetaImageIO")  # ITK does not know these suffixes in capitals.
-    return reader
+    with ExitStack() as cleanup:
+        # Asked for a.nii.gz, ITK takes the voxels of an a.nii beside it. Nor does it know the suffix in mixed case.
+        if path.suffix.lower() == ".gz" and (path.with_suffix("").exists() or not path.name.endswith(".nii.gz")):
+            path = shutil.copyfile(path, Path(cleanup.enter_context(tempfile.TemporaryDirectory()), "image.nii.gz"))
+        reader.SetFileName(itk_path(path))
+        reader.ReadImageInformation()
+        yield reader
 
 
 def _check_header(reader: sitk.ImageFileReader, path: Path) -> None:
@@ -128,10 +136,12 @@ def write_image(image: Volume | Frames, path: Path) -> None:
     if image.unit != units.UNKNOWN:
         itk_image.SetMetaData(_NOTES, _UNIT_PREFIX + image.unit)
     if path.suffix.lower() != ".gz":
-        return _write_checked(itk_image, path)
+        _write_checked(itk_image, known := path.with_suffix(path.suffix.lower()))  # ITK cannot write ".NII" or ".MHA".
+        known.replace(path)
+        return
     # ITK compresses NIfTI at its slow default level, whatever it is asked.
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        _write_checked(itk_image, plain := Path(scratch, path.stem))
+        _write_checked(itk_image, plain := Path(scratch, "image.nii"))
         with plain.open("rb") as source, gzip.GzipFile(path, "wb", compresslevel=1, mtime=0) as packed:
             shutil.copyfileobj(source, packed)
 
@@ -140,8 +150,7 @@ def _write_checked(image: sitk.Image, path: Path) -> None:
     try:
         sitk.WriteImage(image, itk_path(path), useCompression=True, compressionLevel=1)
         # ITK does not notice a full disk under a NIfTI file.
-        reader = _reader(path)
-        reader.ReadImageInformation()
-        _checked_nifti(reader, path)
+        with _reader(path) as reader:
+            _checked_nifti(reader, path)
     except (RuntimeError, EOFError) as error:
-        raise OSError(f"{path.name} could not be written whole; the disk may be full") from error
+        raise OSError("the image could not be written whole; the disk may be full") from error
