@@ -8,6 +8,7 @@ import time
 import pytest
 
 import petseg
+from made_dicom import PET_GRID, WEIGHT_KG, ball, bq_per_suv, pet_series, save
 from petseg.files.images import write_image
 from petseg.workflows.batch.pool import run_all
 from scans import spheres
@@ -77,6 +78,22 @@ def test_only_what_changed_is_redone(petseg_cli, cohort):
     write_image(spheres(((-35, 0, 0), 30, 8))[0], cohort / "a.nii.gz")
     assert redone(RIGHT) == ["a"]
     assert redone(RIGHT, "--method", "t42") == ["a", "b"]
+
+
+@pytest.mark.parametrize(("case_id", "out"), [("a", "."), ("scan", "."), ("a", "scan"), ("a", "scan/out")])
+def test_a_changed_dicom_scan_is_redone_wherever_the_results_go(tmp_path, case_id, out):
+    def resumed_and_max():
+        summary = petseg.run_batch(tmp_path / "cases.csv", tmp_path / out, task, jobs=1)
+        return summary.resumed, petseg.load_findings(tmp_path / out / case_id).lesions[0].uptake.max
+
+    (tmp_path / "cases.csv").write_text(f"{HEADER}\n{case_id},scan,-25,-25,-25,25,25,25")
+    task, slices = petseg.LesionTask(petseg.Settings("t50")), pet_series((1 + 7 * ball(PET_GRID, 10)) * bq_per_suv())
+    save(slices, tmp_path / "scan")
+    assert [resumed_and_max(), resumed_and_max()] == [(0, pytest.approx(8, 1e-3)), (1, pytest.approx(8, 1e-3))]
+    for dataset in slices:
+        dataset.PatientWeight = 2 * WEIGHT_KG
+    save(slices, tmp_path / "scan")
+    assert resumed_and_max() == (0, pytest.approx(16, 1e-3))
 
 
 def test_a_reviewed_result_is_reported_and_never_redone_unasked(petseg_cli, cohort):

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import petseg
 from petseg.base.errors import InputError
+from petseg.dicom.folder import files_under
 from petseg.files.case_list import Case
 from petseg.files.images import is_image_file
-from petseg.files.output import RESULT_FILE, staged_file
+from petseg.files.output import RESULT_FILE, SCRATCH_PREFIX, staged_file
 from petseg.workflows.batch.tasks import Cells, Task
 
 RECORDS_FOLDER = ".batch"
@@ -42,7 +43,7 @@ def _bring_up_to_date(case: Case, task: Task, out: Path, overwrite: bool) -> boo
     folder, record_path = out / case.id, out / RECORDS_FOLDER / f"{case.id}.json"
     result = folder / RESULT_FILE
     asked = repr((petseg.__version__, task, case.boxes, case.names, case.reading))
-    fingerprint = _digest(_scan_files(case.image, out), asked)
+    fingerprint = _digest(_scan_files(case.image, out, task), asked)
     record = json.loads(record_path.read_bytes()) if record_path.exists() else None
     if not overwrite and result.exists():
         if record and record["input"] == fingerprint and all((folder / name).exists() for name in record["files"]):
@@ -64,10 +65,11 @@ def _bring_up_to_date(case: Case, task: Task, out: Path, overwrite: bool) -> boo
     return False
 
 
-def _scan_files(image: Path, out: Path) -> list[Path]:
-    """Return the files that the scan may be read from."""
+def _scan_files(image: Path, out: Path, task: Task) -> list[Path]:
+    """Return the files that the scan may be read from, without any that the batch writes among them."""
+    files: Iterable[Path]
     if image.is_dir():
-        files = image.rglob("*")
+        files = files_under(image)
     elif not image.is_file():
         raise InputError(f"There is no file or folder {image}.")
     elif image.suffix.lower() in (".mhd", ".nhdr"):  # A header, whose voxels lie beside it.
@@ -76,7 +78,15 @@ def _scan_files(image: Path, out: Path) -> list[Path]:
         return [image]
     else:  # One slice of a DICOM series.
         files = (path for path in image.parent.iterdir() if path.suffix.lower() != ".csv")
-    return sorted(path for path in files if path.is_file() and not path.resolve().is_relative_to(out))
+    holds_scan = image.resolve().is_relative_to(out)
+
+    def is_output(path: Path) -> bool:
+        if not (holds_scan and path.is_relative_to(out)):
+            return path.is_relative_to(out)
+        is_hidden = any(part.startswith((RECORDS_FOLDER, SCRATCH_PREFIX)) for part in path.relative_to(out).parts)
+        return is_hidden or path.name in task.files or path.suffix in (".csv", ".html")
+
+    return sorted(path for path in files if path.is_file() and not is_output(path.resolve()))
 
 
 def _digest(files: Iterable[Path], text: str = "") -> str:
