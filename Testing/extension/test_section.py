@@ -1,3 +1,4 @@
+import logging
 import threading
 import time
 from types import SimpleNamespace
@@ -105,3 +106,9 @@ def test_a_burst_of_changes_gives_one_refresh_and_a_closed_module_none(example):
     section.panel.state.set("count", 9)
     user.wait()
     assert section.refreshes == before + 1
+
+
+def test_what_work_logs_never_reaches_slicers_handler_which_calls_qt(caplog):
+    cancellable(lambda _: logging.getLogger("library").warning("In the worker"), lambda *_: None, "Working")
+    logging.getLogger("library").warning("In the main thread")
+    assert caplog.messages == ["In the main thread"]

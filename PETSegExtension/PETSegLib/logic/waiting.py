@@ -1,5 +1,6 @@
 """Staying responsive through work whose steps are long."""
 
+import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
@@ -9,6 +10,11 @@ from petseg.base.progress import Cancelled, Progress, no_progress, tracked
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _POLL_S = 0.05
+_WORKER = "PETSeg worker"
+
+
+def _is_from_elsewhere(record: logging.LogRecord) -> bool:
+    return not (record.threadName or "").startswith(_WORKER)
 
 
 def cancellable(work: Callable[[Progress], Result], progress: Progress, step: str, *, writes: bool = False) -> Result:
@@ -27,7 +33,9 @@ def cancellable(work: Callable[[Progress], Result], progress: Progress, step: st
         latest = fraction, step
 
     progress(*latest)
-    pool = ThreadPoolExecutor(1)
+    for handler in logging.getLogger().handlers:  # Slicer's calls Qt, which only the main thread may do.
+        handler.addFilter(_is_from_elsewhere)
+    pool = ThreadPoolExecutor(1, _WORKER)
     future = pool.submit(work, report)
     pool.shutdown(wait=False)
     try:
