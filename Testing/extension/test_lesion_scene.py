@@ -338,3 +338,28 @@ def test_candidates_follow_the_liver_that_their_level_comes_from():
     rows = [row["Above the level (ml)"] for row in find.rows()]
     slicer.util.updateVolumeFromArray(user.logic.pet, SCAN.voxels * 2)
     assert [row["Above the level (ml)"] for row in find.rows()] == rows != []
+
+
+def test_a_scene_saved_while_a_click_is_awaited_opens_without_it(user, tmp_path):
+    user.click("Click on lesion")
+    reload_scene(user, tmp_path / "scene.mrb")
+    mouse = markups.mouse()
+    assert not slicer.util.getNodesByClass("vtkMRMLMarkupsNode") + slicer.util.getNodesByClass(
+        "vtkMRMLMarkupsDisplayNode"
+    )
+    assert mouse.GetCurrentInteractionMode() == mouse.ViewTransform and mouse.GetSaveWithScene()
+
+
+@pytest.mark.parametrize("is_module_open", [True, False])
+def test_nothing_said_or_typed_of_one_scene_stands_beside_the_next(user, scene, tmp_path, is_module_open):
+    assert scene.WriteToMRB(str(tmp_path / "other.mrb"))
+    results = user.section("Report and results")
+    results.set("Case ID", "first")
+    results.set("Name the patient in the report", True)
+    results.click("Save table…", tmp_path / "first.csv")
+    assert "Saved" in results.text()
+    slicer.util.selectModule(MODULE if is_module_open else "Data")
+    assert scene.ReadFromMRB(str(tmp_path / "other.mrb"), True)
+    slicer.util.selectModule(MODULE)
+    assert table(user) and "Saved" not in results.text()
+    assert not (results.control("Case ID").text() or results.control("Name the patient in the report").isChecked())

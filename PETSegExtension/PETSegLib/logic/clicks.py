@@ -14,13 +14,15 @@ Watch = Callable[[str, Node | None, Iterable[int]], None]
 
 
 class Clicks:
-    """A point list that lasts until `end`."""
+    """A point list that lasts until `end`. A scene saved meanwhile holds neither it nor the mouse's place mode."""
 
     def __init__(self, count: int) -> None:
         self._count = count
         self._node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode", "Click")
         markups.start_placing(self._node, repeatedly=count > 1)
         self._node.GetDisplayNode().SetPointLabelsVisibility(False)
+        for node in (self._node, self._node.GetDisplayNode(), markups.mouse()):
+            node.SaveWithSceneOff()
 
     def watch(self, watch: Watch) -> None:
         watch("clicks", self._node, [self._node.PointPositionDefinedEvent])
@@ -40,4 +42,5 @@ class Clicks:
     def end(self) -> None:
         if self.awaited:
             markups.stop_placing()
+        markups.mouse().SaveWithSceneOn()
         remove_node(self._node)

@@ -1,7 +1,7 @@
 """A module's panel: a stack of sections that follow the scene."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
 import qt
@@ -39,23 +39,35 @@ class Panel:
         self._open = True
         scene = slicer.mrmlScene
         self.watch("scene", scene, (scene.NodeRemovedEvent, scene.EndBatchProcessEvent, scene.EndCloseEvent))
+        self.watch("next scene", scene, (scene.StartCloseEvent, scene.StartImportEvent), self.forget_outcome)
         self.refresh()
 
     def exit(self) -> None:
         self._open = False
+        self.forget_outcome()
         self._timer.stop()
         for key in list(self._watched):
             self.watch(key, None)
         for part in self.parts:
             part.leave()
 
-    def watch(self, key: str, node: Node | None, events: Iterable[int] = (vtk.vtkCommand.ModifiedEvent,)) -> None:
-        """Refresh on these events of a node, in place of the node last watched under this key."""
+    def forget_outcome(self, *_: object) -> None:
+        """A sentence such as "Exported" must not outlive what it was about."""
+        self.outcome = None, "", ""
+
+    def watch(
+        self,
+        key: str,
+        node: Node | None,
+        events: Iterable[int] = (vtk.vtkCommand.ModifiedEvent,),
+        react: Callable[..., None] | None = None,
+    ) -> None:
+        """Refresh, or `react`, on these events of a node, in place of the node last watched under this key."""
         earlier, tags = self._watched.get(key, (None, []))
         if node is not earlier:
             for tag in tags:
                 earlier.RemoveObserver(tag)
-            tags = [node.AddObserver(event, self.request_refresh) for event in events] if node else []
+            tags = [node.AddObserver(event, react or self.request_refresh) for event in events] if node else []
             self._watched[key] = node, tags
             if node is None:
                 del self._watched[key]

@@ -69,7 +69,7 @@ class Section:
     def unsay(self) -> None:
         """Take back the last action's sentence, such as a request for a click that was called off."""
         if self.panel.outcome[0] is self:
-            self.panel.outcome = None, "", ""
+            self.panel.forget_outcome()
             self.update()
 
     def act(self, action: Action) -> Callable[..., None]:

@@ -26,7 +26,7 @@ class ResultsSection(LesionSection):
         boxes = self.button("Add boxes to case list…", "As input for petseg batch. Other cases stay.", self._save_boxes)
         self.row(boxes)
         self._savers = report, table, result, boxes
-        self._case_of: str | None = None
+        self._case_of: object = None
 
     def _unaccepted(self) -> str:
         return " The contour in the box is not accepted, so it was left out." if self.logic.request() else ""
@@ -73,5 +73,5 @@ class ResultsSection(LesionSection):
     def refresh(self) -> None:
         pet = self.logic.pet
         enable(pet, *self._savers)
-        if self._case_of != (pet and pet.GetID()):  # Another scan under the same ID would replace that case's rows.
-            self._case_of, self._case_id.text = pet and pet.GetID(), ""
+        if self._case_of is not pet:  # Another scan under the same ID would replace that case's rows.
+            self._case_of, self._case_id.text, self._identify.checked = pet, "", False
