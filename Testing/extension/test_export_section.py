@@ -95,14 +95,17 @@ def test_export_shows_first_then_writes_every_format_and_replaces_nothing_unaske
     assert "already exists" in user.text() and "--" not in user.text()
 
 
-def test_an_outdated_structure_leaves_the_views(bench):
+@pytest.mark.parametrize("is_reopened", [False, True])
+def test_an_outdated_structure_leaves_the_views_and_its_volume_the_panel(bench, scene, tmp_path, is_reopened):
     bench.load().click("Show on target")
+    if is_reopened:
+        assert scene.WriteToMRB(str(tmp_path / "scene.mrb")) and scene.ReadFromMRB(str(tmp_path / "scene.mrb"), True)
     preview = bench.section.logic.state.reference("preview")
     bench.panel.refresh()
-    assert preview.GetDisplayVisibility()
-    segments.write_segment(bench.segmentation, "Lesion 1", Block.of(ball(PET_GRID, 7, (-8, 0, 0)), PET_GRID), bench.pet)
-    bench.panel.refresh()
-    assert not preview.GetDisplayVisibility()
+    assert preview.GetDisplayVisibility() and ("3.584 ml" in bench.user.text()) != is_reopened
+    segmentation, pet = map(bench.state.reference, ("segmentation", "pet"))
+    segments.write_segment(segmentation, "Lesion 1", Block.of(ball(PET_GRID, 7, (-8, 0, 0)), PET_GRID), pet)
+    assert "3.584 ml" not in bench.user.text() and not preview.GetDisplayVisibility()
 
 
 def test_names_types_and_a_margin(bench):
@@ -192,6 +195,18 @@ def test_one_scans_registration_is_not_applied_to_the_next(bench, tmp_path):
     assert user.control("Registration file").currentPath == ""
     bench.state.set_reference("pet", first)
     assert user.control("Registration file").currentPath == str(tmp_path / "first.tfm")
+
+
+def test_one_targets_registration_is_not_applied_to_another(bench, scene, tmp_path):
+    user = bench.load()
+    user.set("Registration file", tmp_path / "first.tfm")
+    user.set("The scans are aligned as shown", True)
+    bench.state.set_reference("ct", add_volume(Volume(np.ones(CT_GRID.shape), CT_GRID), "Another CT to fuse on"))
+    assert user.control("Export on").currentNode() is bench.ct
+    scene.RemoveNode(bench.ct)
+    user.set("Margin", 2)
+    assert user.control("Registration file").currentPath == ""
+    assert not user.control("The scans are aligned as shown").isChecked()
 
 
 def test_a_structure_that_a_refusal_kept_from_view_is_shown_before_it_is_written(bench):

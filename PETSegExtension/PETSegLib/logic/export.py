@@ -27,7 +27,7 @@ from petseg.workflows.export_placing import (
 )
 from petseg.workflows.loaded_scan import loaded_series
 from PETSegLib.logic.copies import follow_original
-from PETSegLib.logic.export_preview import ExportPreview
+from PETSegLib.logic.export_preview import ExportPreview, preview_of
 from PETSegLib.logic.export_settings import Choice, ExportSettings
 from PETSegLib.logic.scans import scan_of
 from PETSegLib.logic.state import State
@@ -39,6 +39,7 @@ from PETSegLib.mrml.volumes import grid_of
 
 FILE_ENDINGS = {"rtstruct": "_rtstruct.dcm", "seg": "_seg.dcm", "nifti": ".nii.gz", "nrrd": ".nrrd", "stl": ".stl"}
 _STATE_ROLE, _NOTHING_YET = "PETSeg.Export", "There is no segment to export yet."
+_ABOUT_THE_TARGET = {"frame": 0, "same_frame": False, "transform_file": "", "append_to": ""}
 GetNode = Callable[[], Node | None]
 
 
@@ -75,10 +76,19 @@ class ExportLogic:
 
     @property
     def settings(self) -> ExportSettings:
-        return ExportSettings(**self.state.get("settings", {}) if self._get_volume() else {})
+        if self._get_volume() is None:
+            return ExportSettings()
+        stored = self.state.get("settings", {})
+        is_deleted = self.state.get("is_tied_to_target") and self.state.reference("target") is None
+        return ExportSettings(**stored | _ABOUT_THE_TARGET if is_deleted else stored)
 
     def change(self, **settings: Any) -> None:
-        self.state.set("settings", asdict(replace(self.settings, **settings)))
+        """Set fields of `ExportSettings`. A registration or consent fixes the target, and serves for no other."""
+        changed = asdict(replace(self.settings, **settings))
+        if is_tied := any(changed[key] for key in _ABOUT_THE_TARGET):
+            self.state.set_reference("target", self.target)
+        self.state.set("is_tied_to_target", is_tied)
+        self.state.set("settings", changed)
 
     @property
     def segmentation(self) -> Node | None:
@@ -92,7 +102,7 @@ class ExportLogic:
 
     def set_target(self, node: Node | None) -> None:
         self.state.set_reference("target", node)
-        self.change(frame=0, same_frame=False, transform_file="", append_to="")  # These were about the last one.
+        self.change(**_ABOUT_THE_TARGET)
 
     def choices(self) -> dict[str, Choice]:
         """Return how each segment will be exported, by its ID."""
@@ -138,11 +148,14 @@ class ExportLogic:
         slicer.util.setSliceViewerLayers(self.target, None)
         markups.jump_to(tuple(shown.structures[0].mask.own_grid.corners_lps().mean(axis=0)), shown.node)
 
-    def hide_if_outdated(self) -> None:
-        """Take the structures out of the views once their segments have changed, or another scan is chosen."""
-        if self._on_display and self._on_display[1] != self._segment_versions():
-            self._on_display[0].SetDisplayVisibility(False)
-            self._on_display = None
+    def hide_if_outdated(self) -> bool:
+        """Take the structures out of the views once their segments or the scan have changed. Tell whether so."""
+        preview = (volume := self._get_volume()) and volume.GetNodeReference(_STATE_ROLE) and preview_of(self.state)
+        last, versions = self._on_display, self._segment_versions() if preview else []
+        if last and (last[0] is not preview or last[1] != versions):
+            last[0].SetDisplayVisibility(False)
+        self._on_display = (preview, versions) if preview and preview.GetDisplayVisibility() else None
+        return bool(last) and last != self._on_display
 
     def _segment_versions(self) -> list[tuple[str, int]]:
         node = self.segmentation

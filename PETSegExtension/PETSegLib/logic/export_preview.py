@@ -16,12 +16,16 @@ _ROLE, _UNSEEN = "preview", "PETSeg.Unseen"
 _KEY_TAG, _MADE_FROM_TAG, _AS_MADE_TAG = "PETSeg.ExportKey", "PETSeg.MadeFrom", "PETSeg.AsMade"
 
 
+def preview_of(state: State) -> Node | None:
+    return state.reference(_ROLE)
+
+
 class ExportPreview:
     """Each segment has a key, and is written again only when what it was made from changes."""
 
     def __init__(self, state: State, target: Node, grid: Grid) -> None:
         self._grid = grid
-        self.node: Node = state.reference(_ROLE)
+        self.node: Node = preview_of(state)
         if self.node is None:
             self.node = segments.add_segmentation("", target)
             self.node.GetDisplayNode().SetOpacity2DFill(0.1)

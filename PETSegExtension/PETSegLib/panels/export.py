@@ -1,7 +1,10 @@
 """The Export section of both modules."""
 
+from contextlib import suppress
+
 import qt
 
+from petseg.base.errors import InputError
 from petseg.base.export_files import MARGIN_TYPES
 from petseg.base.margin import MAX_MARGIN_MM
 from PETSegLib.logic.export import ExportLogic, GetNode, Shown
@@ -95,7 +98,9 @@ class ExportSection(Section):
         return "\n".join(["Exported and read back:", *report.lines(), *(flag.message for flag in report.flags)])
 
     def update(self) -> None:
-        self.logic.hide_if_outdated()
+        with suppress(InputError):  # A refresh meets the same refusal, and shows it.
+            if self.logic.hide_if_outdated():
+                self.unsay()
         super().update()
 
     def refresh(self) -> None:
