@@ -184,6 +184,7 @@ def test_curves_say_when_they_are_outdated_and_a_hardened_frame_is_refused(scene
     for change in (
         lambda: user.set("Mask margin", 5),
         lambda: paint(user, np.roll(heart_of(user), 1, axis=2)),
+        lambda: user.click("Apply", True),
         lambda: proxy.SetAndObserveTransformNodeID(shifted(3, 0, 0)),
     ):
         user.click("Separate")
@@ -197,6 +198,18 @@ def test_curves_say_when_they_are_outdated_and_a_hardened_frame_is_refused(scene
     user.logic.curves.proxy.HardenTransform()
     user.click("Separate")
     assert "without hardening it" in user.text()
+
+
+def test_the_last_scans_curves_are_not_taken_for_the_next_ones(scene):
+    user, frames = applied(), study().frames
+    view = scene.AddNewNodeByClass("vtkMRMLPlotViewNode")
+    user.section("Dynamic scan").set("Sequence", add_sequence(map(frames.frame, range(24)))[0])
+    user.set("Frame durations", "14x5, 3x10, 3x20, 4x30")
+    user.click("Separate")
+    myocardium = slicer.util.getNode("Myocardium")
+    assert view.GetPlotChartNodeID()
+    user.set("Or a file", "next.nii.gz")
+    assert myocardium.GetName() == "Myocardium (earlier scan)" and not view.GetPlotChartNodeID()
 
 
 def test_cancelling_keeps_the_last_heart_and_writes_nothing(tmp_path):

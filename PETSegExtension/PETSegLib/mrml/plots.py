@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import slicer
+import slicer.util
 
 from PETSegLib.mrml.transforms import Node
 
@@ -27,3 +28,9 @@ def show_plot(
         nodes.append(series)
     slicer.modules.plots.logic().ShowChartInLayout(chart)
     return nodes
+
+
+def hide_plot(chart: Node) -> None:
+    for view in slicer.util.getNodesByClass("vtkMRMLPlotViewNode"):
+        if view.GetPlotChartNodeID() == chart.GetID():
+            view.SetPlotChartNodeID(None)

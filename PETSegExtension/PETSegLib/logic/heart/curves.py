@@ -145,11 +145,14 @@ class Curves:
         cancellable(lambda report: save(progress=report), progress, "Saving", writes=True)
 
     def release(self) -> None:
-        """Leave the last result in the scene, as no longer the module's."""
-        for node in self._state.references("curves_nodes"):
-            if node.IsA("vtkMRMLSegmentationNode"):
-                node.SetDisplayVisibility(False)
+        """Leave the last result in the scene, out of the plot view and named so that it is not taken for the next."""
         for role in ("curves_table", "curves_nodes"):
+            for node in self._state.references(role):
+                if node.IsA("vtkMRMLSegmentationNode"):
+                    node.SetDisplayVisibility(False)
+                elif node.IsA("vtkMRMLPlotChartNode"):
+                    plots.hide_plot(node)
+                node.SetName(f"{node.GetName()} (earlier scan)")
             self._state.node.RemoveNodeReferenceIDs(role)
 
     def _show(self, result: Dynamic, space: Node | None) -> None:

@@ -79,7 +79,6 @@ class PETHeartExtractionLogic:
         scan = self._chosen_scan()
         heart = self.segment(scan, self.method, self.start.roi, progress)
         self.heart.show(heart, scan)
-        self.curves.release()
         markups.jump_to(as_point(heart.surface.points_lps.mean(axis=0)), scan)
         slicer.util.setSliceViewerLayers(scan, None)
         return heart
