@@ -279,3 +279,14 @@ def test_a_saved_scene_brings_back_the_lesions_and_the_draft(user, tmp_path):
     reload_scene(user, tmp_path / "scene.mrb")
     assert (user.text(), table(user), drawn(user).keys()) == before
     assert len(slicer.util.getNodesByClass("vtkMRMLSegmentationNode")) == 3  # The lesions, and two overlays.
+
+
+@pytest.mark.parametrize(
+    ("button", "clicks"), [("Draw box", [(-17, -25, 4), (23, 15, 4)]), ("Click on lesion", [(3, -5, 4)])]
+)
+def test_the_other_views_move_to_a_new_box(user, button, clicks):
+    user.click(button)
+    click_at(user, *clicks)
+    slices = (slicer.app.layoutManager().sliceWidget(name).sliceLogic() for name in ("Yellow", "Green", "Red"))
+    ras = [each.GetSliceNode().GetSliceToRAS().GetElement(axis, 3) for axis, each in enumerate(slices)]
+    assert ras == pytest.approx((-3, 5, 4), abs=0.01)

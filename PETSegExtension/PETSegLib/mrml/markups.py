@@ -77,7 +77,7 @@ def stop_placing() -> None:
     mouse().SetPlaceModePersistence(False)
 
 
-def jump_to(point: Point, space: Node | None) -> None:
-    """Centre the slice views on a point."""
+def jump_to(point: Point, space: Node | None, *, centred: bool = True) -> None:
+    """Move every slice through a point. Unless `centred`, a view that already holds it stays still."""
     ras = (RAS_LPS @ to_world(space))[:3] @ (*point, 1)
-    slicer.modules.markups.logic().JumpSlicesToLocation(*ras, True)
+    slicer.modules.markups.logic().JumpSlicesToLocation(*ras, centred)

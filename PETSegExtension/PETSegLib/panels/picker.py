@@ -6,6 +6,7 @@ import qt
 
 from PETSegLib.logic.clicks import Clicks
 from PETSegLib.logic.state import Node
+from PETSegLib.mrml import markups
 from PETSegLib.panels.section import Action, Section
 
 
@@ -39,6 +40,7 @@ class Picker:
             points = self._clicks.points(self._get_volume())
         finally:
             self.leave()
+        markups.jump_to(points[-1], self._get_volume(), centred=False)
         return self._action(*points)
 
     def leave(self) -> None:

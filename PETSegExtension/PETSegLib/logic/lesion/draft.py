@@ -113,6 +113,7 @@ class Draft:
             elif node.GetAttribute(_UNFINISHED):
                 markups.finish_drawn_box(node, pet)
                 node.RemoveAttribute(_UNFINISHED)
+                markups.jump_to(markups.box_of(node, pet).center, pet, centred=False)
 
     def _new_box(self, pet: Node) -> Node:
         self.discard()

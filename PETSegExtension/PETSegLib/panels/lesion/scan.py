@@ -33,5 +33,5 @@ class ScanSection(LesionSection):
         enable(self.logic.pet, self._ct)
         if self.logic.pet:
             scan = self.logic.read.scan
-            unknown = "The unit of this volume is not known, so its figures are not SUVs."
+            unknown = "The unit of this volume is not known, so its figures are not SUVs. Give it under SUV."
             show_text(self._flags, texts.flag_lines(scan.flags) or (unknown if scan.unit == units.UNKNOWN else ""))
