@@ -22,6 +22,8 @@ from extension.lesion_steps import (
     table,
 )
 from petseg import Box
+from petseg.base.progress import Cancelled
+from petseg.base.source import Source
 from petseg.files.images import write_image
 from petseg.phantoms.lesion import lesion_phantom
 from petseg.phantoms.whole_body import whole_body_pair
@@ -93,6 +95,15 @@ def test_a_lymphoma_from_baseline_to_response(pair, tmp_path):
     assert "but no contour on the follow-up" in response.text()
     response.set("Unmarked sites normal", "Yes")
     assert "Complete metabolic response" in response.text()
+
+
+def test_a_failed_condition_has_its_own_line_and_those_without_facts_share_one(pair):
+    first, second = (replace(pair[0].volume, source=Source(dose_mbq=dose_mbq)) for dose_mbq in (200, 400))
+    response = open_on(second).section("Response")
+    response.set("Baseline PET", add_scan(first, "Baseline"))
+    [failed] = [line for line in response.text().splitlines() if "NOT MET" in line]
+    [unchecked] = [line for line in response.text().splitlines() if "not checked" in line.lower()]
+    assert failed.startswith("Doses") and "The same scanner; The same reconstruction" in unchecked
 
 
 def test_two_patients_are_refused(pair):
@@ -215,3 +226,17 @@ def test_the_manuals_scripts_run(pair, scene, tmp_path, capsys):
     script = "".join(re.findall(r"^```py\n(.*?)^```", manual, re.DOTALL | re.MULTILINE))
     exec(script, {"pet": pet, "follow_up": follow_up, "roi": roi, "folder": tmp_path})
     assert capsys.readouterr().out.endswith("\nPMR\n") and (tmp_path / "result.json").exists()
+
+
+def test_an_accepted_candidate_is_not_reported_as_cancelled(pair, monkeypatch):
+    user = open_on(pair[0].volume)
+    find = user.section("Find lesions")
+    find.click("Find")
+    find.click_row(2)
+
+    def cancel(_candidate):
+        raise Cancelled
+
+    monkeypatch.setattr("PETSegLib.logic.lesion.module.accept_candidate", cancel)
+    find.click("Accept candidate")
+    assert len(table(user)) == 1 and "Cancelled" not in find.text()

@@ -1,6 +1,7 @@
 """The logic of PET Lesion Segmentation, for its panel and for scripts."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from petseg.base import units
 from petseg.base.box import Point
 from petseg.base.errors import InputError
-from petseg.base.progress import Progress, no_progress, tracked
+from petseg.base.progress import Cancelled, Progress, no_progress, tracked
 from petseg.lesion.candidates import Candidate
 from petseg.lesion.request import LesionRequest
 from petseg.lesion.result import Lesion
@@ -175,7 +176,8 @@ class PETLesionSegmentationLogic:
             self.search.dismiss(self.read, candidate)
             self.draft.discard()
         if left := list(self.search.candidates(self.read).values()):
-            self.review(left[min(place, len(left) - 1)], progress)
+            with suppress(Cancelled):  # The verdict stands, so it must not be reported as cancelled.
+                self.review(left[min(place, len(left) - 1)], progress)
 
     def accept(self, name: str = "") -> str:
         """Keep the draft's lesion as a segment, and return the segment's ID."""
