@@ -44,6 +44,18 @@ def test_a_full_or_read_only_disk_loses_nothing(earlier, code):
     assert contents(earlier) == before
 
 
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [("levels.nii.gz", "lesion F --point 0 0 0"), ("mu.nii.gz", "heart F"), ("mask.nii.gz", "dynamic a.nii --mask F")],
+)
+def test_an_input_is_never_replaced_by_its_own_result(petseg_cli, tmp_path, name, command):
+    (tmp_path / name).write_text("mine")
+    words = [tmp_path / name if word == "F" else word for word in command.split()]
+    result = petseg_cli(*words, "--out", tmp_path, "--overwrite")
+    assert (result.status, contents(tmp_path)) == (2, {name: "mine"})
+    assert "is an input" in result.err
+
+
 def test_a_file_in_place_of_the_folder_is_refused(earlier):
     with pytest.raises(InputError, match="Cannot write"):
         write(earlier / "notes", overwrite=True)

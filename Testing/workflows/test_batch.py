@@ -130,6 +130,23 @@ def test_another_programs_results_are_not_replaced(petseg_cli, cohort):
     assert (cohort / "out" / "results.csv").read_text() == "theirs"
 
 
+@pytest.mark.parametrize(("truth", "options"), [("", ()), ("out/a/mask.nii.gz", ("--overwrite",))])
+def test_a_mask_of_the_users_in_the_cases_folder_is_not_replaced(petseg_cli, cohort, truth, options):
+    (cohort / "out" / "a").mkdir(parents=True)
+    own = (cohort / "truth.nii.gz").rename(cohort / "out" / "a" / "mask.nii.gz")
+    before = own.read_bytes()
+    result = run(petseg_cli, cohort, f"{HEADER},truth\na,a.nii.gz,{LEFT},{truth}", "--method", "t50", *options)
+    assert (result.status, own.read_bytes()) == (1, before)
+    assert ("is an input" if truth else "already exists") in result.err
+
+
+def test_figures_are_not_resumed_once_another_program_has_changed_the_mask(petseg_cli, cohort):
+    run(petseg_cli, cohort, text := f"{HEADER}\na,a.nii.gz,{LEFT}")
+    (cohort / "truth.nii.gz").replace(cohort / "out" / "a" / "mask.nii.gz")
+    assert run(petseg_cli, cohort, text).status == 1
+    assert [("stale" in row["error"], row["volume_ml"]) for row in results(cohort)] == [(True, "")]
+
+
 def test_a_killed_batch_resumes(petseg_cli, cohort):
     text = "\n".join([HEADER, *(f"c{number},a.nii.gz,{LEFT}" for number in range(12))])
     (cohort / "cases.csv").write_text(text)

@@ -150,9 +150,23 @@ def test_stale_damaged_and_later_results_are_refused(saved, tmp_path):
         with pytest.raises(InputError, match=cause):
             petseg.load_findings(tmp_path)
     result.write_text(text)
-    write_image(mask.like(mask.voxels * (mask.voxels == 1)), tmp_path / "mask.nii.gz")
-    with pytest.raises(InputError, match="stale"):
-        petseg.load_findings(tmp_path)
+    added = mask.voxels.copy()
+    added[0, 0, 0] = 3
+    for edited in (mask.voxels * (mask.voxels == 1), added, np.roll(mask.voxels, 1, axis=0)):
+        write_image(mask.like(edited), tmp_path / "mask.nii.gz")
+        with pytest.raises(InputError, match="stale"):
+            petseg.load_findings(tmp_path)
+
+
+def test_a_mask_that_another_program_turned_and_scaled_is_the_same_mask(saved, tmp_path):
+    mask, mirror = read_image(path := tmp_path / "mask.nii.gz"), np.diag([-1.0, 1, 1, 1])
+    mirror[0, 3] = mask.grid.shape[2] - 1
+    grid = petseg.Grid(mask.grid.shape, mask.grid.ijk_to_lps @ mirror)
+    write_image(petseg.Volume(0.996 * mask.voxels[..., ::-1] + 1e-5, grid), path)
+    np.testing.assert_array_equal(petseg.load_findings(tmp_path).labels(), mask.voxels)
+    report = petseg.export_structures(tmp_path, nrrd=tmp_path / "out.nrrd")
+    volumes_ml = [np.count_nonzero(mask.voxels == label) * grid.voxel_ml for label in (1, 2)]
+    assert [each.before_ml for each in report.structures] == pytest.approx(volumes_ml)
 
 
 @given(storages)

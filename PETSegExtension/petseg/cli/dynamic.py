@@ -32,7 +32,7 @@ def dynamic(
     from petseg.workflows.dynamic_folder import refuse_existing_dynamic, save_dynamic
     from petseg.workflows.dynamic_reading import read_dynamic, read_heart_mask
 
-    refuse_existing_dynamic(out, overwrite=overwrite)
+    refuse_existing_dynamic(out, image, mask, overwrite=overwrite)
     heart = read_heart_mask(mask)
     with progress_bar() as progress:
         frames = read_dynamic(image, progress=progress, **given)

@@ -29,7 +29,7 @@ def heart(
     from petseg.workflows.heart import refuse_existing_heart, save_heart, segment_heart
     from petseg.workflows.reading import read_volume
 
-    refuse_existing_heart(out, overwrite=overwrite)
+    refuse_existing_heart(out, image, overwrite=overwrite)
     box = Box.from_corners(*lps_points(start, ras)) if start else None
     with progress_bar() as progress:
         volume = read_volume(image, prefer="transmission", progress=progress, **reading)

@@ -8,6 +8,7 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,7 @@ _NIFTI_FLOATS = ("16", "64")  # Its codes for float32 and float64.
 _NIFTI_HEADER_BYTES = 348
 _CHUNK_VOXELS = 2**20
 _NRRD_HEADER_BYTES = 2**16
+_LABEL_ROUNDING = 0.1  # What 8 bits leave of up to 50 labels.
 _OTHER_LENGTH = re.compile(rb'^(?:space )?units:.*"(m|cm|um|microns?)"', re.MULTILINE)
 NO_GEOMETRY = Flag("no_geometry", "The image has 1 mm voxels at the origin, as a file that has lost its geometry does.")
 
@@ -68,6 +70,15 @@ def read_image(path: Path) -> Volume | Frames:
         frames.flat[unmeasured] = np.nan
     flags = (NO_GEOMETRY,) if (grid.spacing_mm == 1).all() and not grid.origin_lps.any() else ()
     return Volume(frames[0], grid, unit, flags=flags) if len(frames) == 1 else Frames(frames, grid, unit, flags=flags)
+
+
+def read_mask(path: Path) -> Volume:
+    """Read a label map. A program that stores it as scaled integers, as nibabel may, leaves labels just off whole."""
+    if not isinstance(mask := read_image(path), Volume):
+        raise InputError(f"{path} has several frames or layers, but a mask has one.")
+    if mask.voxels.dtype.kind == "f" and (whole := np.rint(mask.voxels)).any():
+        return replace(mask, voxels=whole) if np.allclose(whole, mask.voxels, 0, _LABEL_ROUNDING) else mask
+    return mask
 
 
 @contextmanager

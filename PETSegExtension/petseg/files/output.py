@@ -1,7 +1,6 @@
 """Writing results so that a failure leaves no half of a file, and nothing is replaced unasked."""
 
 import json
-import os
 import secrets
 import shutil
 import zlib
@@ -15,9 +14,11 @@ RESULT_FILE, OVERLAY_FILE, REPORT_FILE = "result.json", "overlay.png", "report.h
 SCRATCH_PREFIX = ".petseg-"
 
 
-def refuse_existing(paths: Collection[Path], *, overwrite: bool) -> None:
-    """Refuse if any of the paths is taken. Call it before long work, to fail early."""
+def refuse_existing(paths: Collection[Path], *, overwrite: bool, inputs: Collection[Path] = ()) -> None:
+    """Refuse if any of the paths is taken, and always if by one of the work's `inputs`. Call it early."""
     for path in filter(Path.exists, paths):
+        if any(map(path.samefile, filter(Path.exists, inputs))):
+            raise InputError(f"{path} is an input, but the result has a file of that name; choose another folder.")
         if path.is_dir():
             raise InputError(f"{path} is a folder, so no file can be written under that name.")
         if not overwrite:
@@ -54,7 +55,7 @@ def _scratch(folder: Path, target: Path) -> Iterator[Path]:
     """Yield an empty hidden folder on the same disk. Writing the same target again clears what a kill left."""
     try:
         nearest = next(parent for parent in (folder.absolute(), *folder.absolute().parents) if parent.exists())
-        hidden = nearest / f"{SCRATCH_PREFIX}{zlib.crc32(os.fsencode(target.resolve())):08x}"
+        hidden = nearest / f"{SCRATCH_PREFIX}{zlib.crc32(bytes(target.absolute().relative_to(nearest))):08x}"
         shutil.rmtree(hidden, ignore_errors=True)
         # Not by `tempfile`: on Windows, files moved out of its folders stay readable by their owner alone.
         (scratch := hidden / secrets.token_hex(2)).mkdir(parents=True)

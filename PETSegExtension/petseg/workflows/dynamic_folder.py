@@ -53,9 +53,9 @@ def dynamic_overlay(result: Dynamic) -> Image.Image:
     return stacked(rows)
 
 
-def refuse_existing_dynamic(folder: Path, *, overwrite: bool) -> None:
+def refuse_existing_dynamic(folder: Path, *inputs: Path, overwrite: bool) -> None:
     """Refuse a taken folder. A heart's own would lose the record of whose heart it is."""
-    refuse_existing([folder / name for name in DYNAMIC_FILES], overwrite=overwrite)
+    refuse_existing([folder / name for name in DYNAMIC_FILES], overwrite=overwrite, inputs=inputs)
     if (folder / MASK_FILE).exists():
         raise InputError(f"{folder} holds a heart result; write the curves to another folder.")
 

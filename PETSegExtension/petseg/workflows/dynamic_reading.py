@@ -9,11 +9,11 @@ from petseg.base.progress import Progress, no_progress
 from petseg.base.source import Source
 from petseg.base.volume import Frames, Volume
 from petseg.files.frame_times import with_sidecar, with_typed_times
-from petseg.files.images import is_image_file
+from petseg.files.images import is_image_file, read_mask
 from petseg.files.output import RESULT_FILE
 from petseg.files.result_json import read_result
 from petseg.workflows.heart import MASK_FILE
-from petseg.workflows.reading import read_frames, read_volume
+from petseg.workflows.reading import read_frames
 
 
 def read_dynamic(
@@ -37,7 +37,7 @@ def read_heart_mask(path: str | Path) -> Volume:
     file = Path(path) / MASK_FILE if Path(path).is_dir() else Path(path)
     if not is_image_file(file):
         raise InputError(f"{path} is neither a NIfTI, NRRD or MetaImage mask nor the folder of a heart result.")
-    mask = read_volume(file)
+    mask = read_mask(file)
     if file.name != MASK_FILE or not file.with_name(RESULT_FILE).exists():
         return mask
     try:

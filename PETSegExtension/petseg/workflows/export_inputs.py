@@ -14,7 +14,7 @@ from petseg.base.limits import refuse_past
 from petseg.base.source import Source
 from petseg.base.structure import Structure
 from petseg.base.volume import Volume
-from petseg.files.images import SUFFIXES, is_image_file, read_image
+from petseg.files.images import SUFFIXES, is_image_file, read_mask
 from petseg.files.output import RESULT_FILE
 from petseg.files.result_json import read_result
 from petseg.lesion.result import BY_HAND, Lesion
@@ -61,9 +61,7 @@ def relabelled(structures: Sequence[Structure], names: Sequence[str], roi_types:
 def _from_file(path: Path) -> dict[int, Structure]:
     if not is_image_file(path):
         raise InputError(f"{path} is neither a result folder nor a mask file ({', '.join(SUFFIXES)}).")
-    if not isinstance(image := read_image(path), Volume):
-        raise InputError(f"{path} has several frames or layers, but a mask has one.")
-    return _labelled(image, path.name.lstrip(".").split(".")[0], "a mask file")
+    return _labelled(read_mask(path), path.name.lstrip(".").split(".")[0], "a mask file")
 
 
 def _labelled(image: Volume, name: str, origin: str) -> dict[int, Structure]:

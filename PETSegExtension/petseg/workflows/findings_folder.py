@@ -15,7 +15,7 @@ from petseg.base.grid import Grid
 from petseg.base.progress import Progress, no_progress, tracked
 from petseg.base.source import Source
 from petseg.base.volume import Volume
-from petseg.files.images import read_image, write_image
+from petseg.files.images import read_mask, write_image
 from petseg.files.output import OVERLAY_FILE, REPORT_FILE, RESULT_FILE, staged_folder
 from petseg.files.result_json import read_result, result_document, write_result
 from petseg.files.tables import write_table
@@ -119,6 +119,8 @@ def load_findings(folder: str | Path) -> Findings:
         grid = Grid(tuple(stored["grid"]["shape"]), np.array(stored["grid"]["ijk_to_lps"]))
         unit, source = stored["units"], Source(**_fields(Source, stored["source"]))
         regions = [_labelled_blocks(folder / _LABEL_FILES[region], grid) for region in ("contour", "metabolic")]
+        if set().union(*regions) - {0, *(item["label"] for item in stored["lesions"])}:
+            raise stale_masks(folder)
         answers = tuple(_stored_lesion(item, regions, unit, source, folder) for item in stored_answers(stored))
         references = {
             kind: replace(Reference(**_fields(Reference, each)), center_lps=as_point(each["center_lps"]))
@@ -137,10 +139,13 @@ def stored_answers(stored: dict[str, Any]) -> list[dict[str, Any]]:
     return sorted(stored["lesions"] + stored["empty_boxes"], key=lambda item: item["box_number"])
 
 
+def stale_masks(folder: Path) -> InputError:
+    return InputError(f"The masks in {folder} were changed after {RESULT_FILE} was written, so its figures are stale.")
+
+
 def _labelled_blocks(path: Path, grid: Grid) -> dict[int, Block]:
     """Return each label's block. Label 0 stands for an empty one."""
-    labels = read_image(path)
-    if not labels.grid.matches(grid) or labels.voxels.ndim != 3:
+    if not (labels := read_mask(path).ordered_as(grid)).grid.matches(grid):
         raise InputError(f"{path} is no longer on the grid of its result.")
     windows = ndimage.find_objects(labels.voxels.astype(np.uint8, copy=False))
     blocks = {label: Block(labels.voxels[part] == label, part, grid) for label, part in enumerate(windows, 1) if part}
@@ -150,10 +155,11 @@ def _labelled_blocks(path: Path, grid: Grid) -> dict[int, Block]:
 def _stored_lesion(item: dict, regions: list[dict[int, Block]], unit: str, source: Source, folder: Path) -> Lesion:
     contour, metabolic = (blocks.get(item.get("label", 0), blocks[0]) for blocks in regions)
     uptake = Uptake(**_fields(Uptake, item)) if "label" in item else None
-    if uptake and not np.allclose([contour.volume_ml, metabolic.volume_ml], [uptake.volume_ml, uptake.mtv_ml]):
-        raise InputError(
-            f"The masks in {folder} were changed after {RESULT_FILE} was written, so its figures are stale."
-        )
+    if uptake and not (
+        np.allclose([contour.volume_ml, metabolic.volume_ml], [uptake.volume_ml, uptake.mtv_ml])
+        and np.allclose(contour.points_lps().mean(axis=0), item["centroid_lps"], atol=0.01)
+    ):
+        raise stale_masks(folder)
     return Lesion.from_dict(item, contour, metabolic, uptake, unit, source)
 
 

@@ -101,8 +101,8 @@ def heart_overlay(heart: Heart) -> Image.Image:
     return captioned(views, lines, outlines)
 
 
-def refuse_existing_heart(folder: Path, *, overwrite: bool) -> None:
-    refuse_existing([folder / name for name in HEART_FILES], overwrite=overwrite)
+def refuse_existing_heart(folder: Path, *inputs: Path, overwrite: bool) -> None:
+    refuse_existing([folder / name for name in HEART_FILES], overwrite=overwrite, inputs=inputs)
 
 
 def save_heart(heart: Heart, folder: str | Path, *, overwrite: bool = False, progress: Progress = no_progress) -> None:

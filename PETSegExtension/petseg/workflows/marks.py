@@ -54,7 +54,7 @@ def segment_file(
     compare_methods: bool = False,
     progress: Progress = no_progress,
 ) -> Findings:
-    refuse_existing([out / name for name in FINDINGS_FILES], overwrite=overwrite)
+    refuse_existing([out / name for name in FINDINGS_FILES], overwrite=overwrite, inputs=[image])
     volume = read_volume(image, progress=progress, **reading)
     identity = read_identity(image, volume.source) if identify else None
     requests = _corrected(_requests(volume, marks, settings, progress), marks)

@@ -12,7 +12,7 @@ from petseg.base.errors import InputError
 from petseg.dicom.folder import files_under
 from petseg.files.case_list import Case
 from petseg.files.images import is_image_file
-from petseg.files.output import RESULT_FILE, SCRATCH_PREFIX, staged_file
+from petseg.files.output import RESULT_FILE, SCRATCH_PREFIX, refuse_existing, staged_file
 from petseg.workflows.batch.tasks import Cells, Task
 
 RECORDS_FOLDER = ".batch"
@@ -47,9 +47,12 @@ def _bring_up_to_date(case: Case, task: Task, out: Path, overwrite: bool) -> boo
     record = json.loads(record_path.read_bytes()) if record_path.exists() else None
     if not overwrite and result.exists():
         if record and record["input"] == fingerprint and all((folder / name).exists() for name in record["files"]):
+            task.refuse_stale(folder)
             return True
         if not record or record["result"] not in (None, _digest([result])):
             raise InputError(f"{folder} holds a result that was made or edited outside this batch; move it away.")
+    inputs = [case.image, *filter(None, case.truths)]
+    refuse_existing([folder / name for name in task.files], overwrite=overwrite or bool(record), inputs=inputs)
 
     def keep_record(fingerprint: str | None, result_digest: str | None, files: Iterable[str]) -> None:
         with staged_file(record_path, overwrite=True) as scratch:

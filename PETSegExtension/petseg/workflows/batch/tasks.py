@@ -10,16 +10,15 @@ import numpy as np
 from petseg.base.box import Box
 from petseg.base.errors import Flag, InputError
 from petseg.base.grid import Grid
-from petseg.base.volume import Volume
 from petseg.files.case_list import Case
-from petseg.files.images import read_image
+from petseg.files.images import read_mask
 from petseg.files.result_json import read_result
 from petseg.lesion.findings import Findings
 from petseg.lesion.settings import Settings
 from petseg.measures.overlap import Overlap, measure_overlap
 from petseg.thorax.settings import DEFAULT_METHOD, check_method
 from petseg.workflows.figures import FIGURE_CELLS, figure_cells
-from petseg.workflows.findings_folder import FINDINGS_FILES, load_findings, stored_answers
+from petseg.workflows.findings_folder import FINDINGS_FILES, load_findings, stale_masks, stored_answers
 from petseg.workflows.heart import HEART_FILES, MASK_FILE, save_heart, segment_heart
 from petseg.workflows.marks import Marks, segment_file
 from petseg.workflows.reading import read_volume
@@ -39,6 +38,10 @@ class Task(ABC):
     @abstractmethod
     def run(self, case: Case, folder: Path) -> None:
         """Write the case's result, over any earlier one."""
+
+    @abstractmethod
+    def refuse_stale(self, folder: Path) -> None:
+        """Refuse a stored result whose mask another program has changed since."""
 
     @abstractmethod
     def rows(self, case: Case, folder: Path) -> list[Cells]:
@@ -65,6 +68,9 @@ class LesionTask(Task):
     def run(self, case: Case, folder: Path) -> None:
         marks = Marks(case.boxes, case.names)
         segment_file(case.image, marks, self.settings, folder, reading=dict(case.reading), overwrite=True)
+
+    def refuse_stale(self, folder: Path) -> None:
+        load_findings(folder)
 
     def rows(self, case: Case, folder: Path) -> list[Cells]:
         stored = read_result(folder, "lesion")
@@ -117,18 +123,22 @@ class HeartTask(Task):
         volume = read_volume(case.image, prefer="transmission", **dict(case.reading))
         save_heart(segment_heart(volume, self.method), folder, overwrite=True)
 
+    def refuse_stale(self, folder: Path) -> None:
+        mask, stored = read_mask(folder / MASK_FILE), read_result(folder, "heart")["heart"]
+        if not np.isclose(np.count_nonzero(mask.voxels) * mask.grid.voxel_ml, stored["volume_ml"], 1e-4):
+            raise stale_masks(folder)
+
     def rows(self, case: Case, folder: Path) -> list[Cells]:
         stored = read_result(folder, "heart")
         row = {"method": self.method, "volume_ml": stored["heart"]["volume_ml"], "flags": stored["flags"]}
-        mask = read_image(folder / MASK_FILE) if any(case.truths) else None
+        mask = read_mask(folder / MASK_FILE) if any(case.truths) else None
         scores = (_score(mask.voxels > 0, mask.grid, truth) if mask and truth else {} for truth in case.truths)
         return [_with_score(row | {LISTED_ROW: place}, score) for place, score in enumerate(scores)]
 
 
 def _score(mask: np.ndarray, grid: Grid, truth_path: Path) -> Cells | Flag:
     try:
-        truth = read_image(truth_path)
-        if not (isinstance(truth, Volume) and (truth := truth.ordered_as(grid)).grid.matches(grid)):
+        if not (truth := read_mask(truth_path).ordered_as(grid)).grid.matches(grid):
             raise InputError(f"The truth {truth_path} is not on the grid of the image.")
         return asdict(measure_overlap(mask, truth.voxels > 0, grid))
     except InputError as error:
