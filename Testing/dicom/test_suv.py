@@ -293,6 +293,9 @@ def test_of_two_injections_neither_is_assumed(read):
     with_drug(slices, RadionuclideTotalDose=100e6, RadiopharmaceuticalStartTime="090000")
     assert "list 2 injections" in read(slices).flags[0].message
     assert_suv(read(slices, dose_mbq=350, injection_time="10:00"))
+    with_drug(slices, RadionuclideHalfLife=4062)
+    assert "--half-life" in read(slices, dose_mbq=350, injection_time="10:00").flags[0].message
+    assert_suv(read(slices, dose_mbq=350, injection_time="10:00", half_life_s=made.HALF_LIFE_S))
 
 
 def test_an_image_file_is_converted_once(tmp_path, petseg_cli):

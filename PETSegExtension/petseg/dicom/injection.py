@@ -27,13 +27,19 @@ def radiopharmaceutical(tags: Tags) -> Tags:
 
 def injection_count(tags: Tags) -> int:
     """Return how many different doses the header lists, as for rest and stress or for two tracers."""
-    drugs = tags.items("RadiopharmaceuticalInformationSequence")
     keywords = "RadionuclideTotalDose", "RadiopharmaceuticalStartTime", "RadiopharmaceuticalStartDateTime"
-    return len({tuple(map(drug.text, keywords)) for drug in drugs if drug.positive(keywords[0])})
+    return len({tuple(map(drug.text, keywords)) for drug in _given(tags)})
+
+
+def _given(tags: Tags) -> list[Tags]:
+    drugs = tags.items("RadiopharmaceuticalInformationSequence")
+    return [drug for drug in drugs if drug.positive("RadionuclideTotalDose")]
 
 
 def half_life_of(tags: Tags, options: ReadingOptions) -> float | None:
-    return options.half_life_s or radiopharmaceutical(tags).positive("RadionuclideHalfLife")
+    """Return the user's half-life, or the header's unless it lists doses of several nuclides."""
+    is_ambiguous = len({drug.positive("RadionuclideHalfLife") for drug in _given(tags)} - {None}) > 1
+    return options.half_life_s or (None if is_ambiguous else radiopharmaceutical(tags).positive("RadionuclideHalfLife"))
 
 
 def lasts_days(half_life_s: float | None) -> bool:
