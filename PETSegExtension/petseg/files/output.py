@@ -18,7 +18,7 @@ def refuse_existing(paths: Collection[Path], *, overwrite: bool, inputs: Collect
     """Refuse if any of the paths is taken, and always if by one of the work's `inputs`. Call it early."""
     for path in filter(Path.exists, paths):
         if any(map(path.samefile, filter(Path.exists, inputs))):
-            raise InputError(f"{path} is an input, but the result has a file of that name; choose another folder.")
+            raise InputError(f"{path} is an input, but the result has a file of that name; choose another place.")
         if path.is_dir():
             raise InputError(f"{path} is a folder, so no file can be written under that name.")
         if not overwrite:

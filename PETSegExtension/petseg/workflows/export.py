@@ -21,7 +21,7 @@ from petseg.dicom.rtstruct_reading import read_rtstruct
 from petseg.dicom.tags import Tags
 from petseg.files.output import refuse_existing, staged_file
 from petseg.workflows.export_formats import Written, export_label_maps, export_meshes, export_rtstruct, export_seg
-from petseg.workflows.export_inputs import Exportable, as_structures, relabelled
+from petseg.workflows.export_inputs import Exportable, as_structures, input_files, relabelled
 from petseg.workflows.export_leftovers import leftovers, list_path, write_list
 from petseg.workflows.export_placing import (
     Transform,
@@ -92,7 +92,8 @@ def export_structures(
         Paths for `rtstruct`, `seg`, `nifti`, `nrrd` and `stl`, and `append_to`: a set of which `rtstruct` is a copy.
     """
     wanted = ExportFiles(**files)
-    refuse_existing(wanted.outputs, overwrite=overwrite)
+    masks = [masks] if isinstance(masks, Exportable) else list(masks)
+    refuse_existing(wanted.outputs, overwrite=overwrite, inputs=(inputs := input_files(masks)))
     refuse_empty(originals := as_structures(masks))
     originals = relabelled(originals, names, roi_types)
     if isinstance(reference, str | Path):
@@ -112,7 +113,7 @@ def export_structures(
     if margin_mm:
         placed += [margin_structure(structure, margin_mm, margin_type.upper()) for structure in placed]
     with quiet_pydicom():
-        return _write(placed, reference, wanted, overwrite, progress)
+        return _write(placed, reference, wanted, inputs, overwrite, progress)
 
 
 def read_structures(path: str | Path, reference: str | Path | Reference) -> dict[str, Volume]:
@@ -133,7 +134,12 @@ def read_structures(path: str | Path, reference: str | Path | Reference) -> dict
 
 
 def _write(
-    placed: Sequence[Structure], reference: Reference | None, files: ExportFiles, overwrite: bool, progress: Progress
+    placed: Sequence[Structure],
+    reference: Reference | None,
+    files: ExportFiles,
+    inputs: Sequence[Path],
+    overwrite: bool,
+    progress: Progress,
 ) -> ExportReport:
     if not reference and (files.rtstruct or files.seg):
         raise InputError("A structure set or SEG is written on a DICOM series, so give one (--reference).")
@@ -174,6 +180,7 @@ def _write(
                 if own := {each.path: scratch_of[each.path] for each in written if each.path != path}:
                     write_list(own, stage(list_path(path), overwrite=True))
                 stale += leftovers(path, scratch_of, overwrite=overwrite)
+        refuse_existing([*scratch_of, *stale], overwrite=True, inputs=inputs)
         for path in stale:  # Before the new files arrive, for on some disks a name in another case is the same file.
             path.unlink()
     rows = zip(structures, zip(*columns, strict=True), strict=True)

@@ -20,6 +20,7 @@ from petseg.files.result_json import read_result
 from petseg.lesion.result import BY_HAND, Lesion
 
 MAX_STRUCTURES = 255
+_LESION_MASK, _HEART_MASK = "mask.nii.gz", "heart.nii.gz"
 Exportable = str | Path | Volume | Lesion | Structure
 
 
@@ -34,6 +35,12 @@ def as_structures(masks: Exportable | Iterable[Exportable]) -> list[Structure]:
     if isinstance(masks, str | Path):
         return _from_folder(Path(masks)) if Path(masks).is_dir() else list(_from_file(Path(masks)).values())
     return [structure for mask in masks for structure in as_structures(mask)]
+
+
+def input_files(masks: Iterable[Exportable]) -> list[Path]:
+    """Return the files that an export reads its masks from."""
+    paths = (Path(mask) for mask in masks if isinstance(mask, str | Path))
+    return [file for path in paths for file in (path, path / _LESION_MASK, path / _HEART_MASK) if file.is_file()]
 
 
 def describe_method(method: str, rule: str = "", *, edited: bool = False, version: str = petseg.__version__) -> str:
@@ -89,7 +96,7 @@ def _from_folder(folder: Path) -> list[Structure]:
     """Return the masks as they now stand, with the names, methods and source that the result recorded."""
     is_heart = (folder / "heart.nii.gz").exists()
     stored = read_result(folder, "heart" if is_heart else "lesion")
-    masks = _from_file(folder / ("heart.nii.gz" if is_heart else "mask.nii.gz"))
+    masks = _from_file(folder / (_HEART_MASK if is_heart else _LESION_MASK))
     try:
         items = (
             {1: stored | stored["heart"] | {"name": "Heart"}}
