@@ -67,3 +67,19 @@ def test_leftovers_go_only_with_leave_to_overwrite(tmp_path):
     for path in tmp_path.glob("m*"):
         path.unlink()
     export_balls(tmp_path, "A", "B")  # The hidden list alone stands in nobody's way.
+
+
+@pytest.mark.parametrize("target", ["own", "earlier"])
+def test_an_export_never_replaces_or_deletes_the_mask_that_it_reads(tmp_path, target):
+    overlapping = [structure(ball(CT_GRID, 9), name="A"), structure(ball(CT_GRID, 12), name="B")]
+    mask = export_structures(overlapping, nifti=tmp_path / "m.nii.gz").structures[1].files[0].path
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match="is an input"):
+        export_structures(mask, nifti=mask if target == "own" else tmp_path / "m.nii.gz", overwrite=True)
+    assert contents(tmp_path) == before
+
+
+def test_writing_a_seg_logs_nothing(ct, tmp_path, caplog):
+    caplog.set_level("DEBUG")
+    export_structures(structure(awkward()), ct, seg=tmp_path / "seg.dcm")
+    assert [record.getMessage() for record in caplog.records if "dicom" in record.name] == []

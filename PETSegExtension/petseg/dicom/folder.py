@@ -29,7 +29,7 @@ _lock, _readers, _undo = threading.Lock(), 0, ExitStack()
 
 @contextmanager
 def quiet_pydicom() -> Iterator[None]:
-    """Silence warnings about non-conforming values: most exports have some, and the warnings quote patient data.
+    """Silence the DICOM libraries' warnings and logs: most exports cause some, and they quote patient data.
 
     The cycle collector rests as well. Headers are many small objects in no cycle, and searching them again and again
     takes a third of the time of reading. All this is process-wide, so the last thread to leave undoes it.
@@ -37,11 +37,11 @@ def quiet_pydicom() -> Iterator[None]:
     global _readers
     with _lock:
         if not _readers:
-            logger = logging.getLogger("pydicom")
             _undo.enter_context(warnings.catch_warnings(action="ignore"))
-            _undo.callback(setattr, logger, "propagate", logger.propagate)
+            for logger in map(logging.getLogger, ("pydicom", "highdicom")):
+                _undo.callback(setattr, logger, "propagate", logger.propagate)
+                logger.propagate = False
             _undo.callback(gc.enable if gc.isenabled() else gc.disable)
-            logger.propagate = False
             gc.disable()
         _readers += 1
     try:
