@@ -81,6 +81,15 @@ def test_an_accepted_candidate_that_is_only_a_hot_part_gives_the_whole_lesion(sh
     assert 300 < petseg.segment_request(volume, petseg.accept_candidate(spots[0])).volume_ml < 550
 
 
+def test_two_marks_on_one_lesion_give_one_lesion_and_no_sliver():
+    volume, _ = painted(((0, 0, 0), 30, 6))
+    first = petseg.request_at(volume, (10, 0, 0))
+    second = replace(first, settings=petseg.Settings(looseness=0.5))
+    assert petseg.segment_request(volume, second).volume_ml > petseg.segment_request(volume, first).volume_ml
+    findings = petseg.segment_scan(volume, [first, second])
+    assert (len(findings.lesions), codes(findings.answers[1])) == (1, ["overlap"])
+
+
 def test_an_accepted_candidate_is_not_cut_short_by_its_own_box():
     volume, (mass, _) = painted(((0, 0, 0), 28, 3.2), ((10, 0, 0), 9, 6))
     (candidate,) = petseg.find_lesions(volume, 4.5)

@@ -18,6 +18,8 @@ from petseg.lesion.result import NO_LESION, Lesion
 from petseg.measures.reference import LABELS, measure_reference, reference_flags, reference_region
 from petseg.workflows.lesion import remeasured, segment_request
 
+_SLIVER = 0.2  # Two clicks on one lesion give contours that differ by less than this share, along their rims.
+
 
 def segment_scan(
     volume: Volume,
@@ -86,7 +88,10 @@ def _without(volume: Volume, lesion: Lesion, earlier: Sequence[Lesion]) -> Lesio
         region.like(region.voxels & ~np.any([owner.contour.on(region.window) for owner in owners], axis=0))
         for region in (lesion.contour, lesion.metabolic)
     )
+    if lesion.request.seed and not lesion.edited and contour.volume_ml < _SLIVER * lesion.volume_ml:
+        contour = metabolic = contour.like(np.zeros_like(contour.voxels))
     rest = remeasured(volume, lesion, contour, metabolic)
     names = " and ".join(owner.request.name for owner in owners)
-    shared = Flag("overlap", f"{lesion.volume_ml - rest.volume_ml:.3g} ml of this lesion counts under {names} instead.")
+    part = f"{lesion.volume_ml - rest.volume_ml:.3g} ml of this lesion" if rest.found else "This lesion"
+    shared = Flag("overlap", f"{part} counts under {names} instead.")
     return replace(rest, flags=(*rest.flags, shared) if rest.found else (shared,))
