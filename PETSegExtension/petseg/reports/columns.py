@@ -52,7 +52,7 @@ def shown(value: Any) -> str:
     if value is None:
         return "-"
     if isinstance(value, tuple | list):
-        return ", ".join(f"{each:.1f}" for each in value)
+        return ", ".join(f"{each:z.1f}" for each in value)
     if not isinstance(value, float):
         return str(value)
     return f"{value:.{max(0, 2 - int(f'{value:e}'.split('e')[1]))}f}" if value else "0"
