@@ -103,16 +103,19 @@ def test_lesions_stay_on_their_voxels_whatever_is_hardened_in_another_module(use
     assert figures(user) == before
 
 
-@pytest.mark.parametrize("made_by", ["PETSeg", "a script"])
-def test_a_left_handed_scan_comes_back_from_a_scene_with_its_lesions_in_place(made_by, tmp_path):
+@pytest.mark.parametrize("made_by", ["PETSeg", "a script", "PETSeg 0.1"])
+def test_a_left_handed_scan_comes_back_from_a_scene_with_its_lesions_in_place(made_by, tmp_path, monkeypatch):
     user = open_module(MODULE)
-    if made_by == "PETSeg":
+    if made_by != "a script":
         user.set("PET", add_scan(LEFT_HANDED, "PET"))
     else:
         user.set("PET", slicer.util.addVolumeFromArray(LEFT_HANDED.voxels, RAS_LPS @ LEFT_HANDED.grid.ijk_to_lps))
     accept_box(user, LEFT)
     user.logic.read.place_references({"liver": (20, 0, -20)})
     before = table(user)
+    if made_by == "PETSeg 0.1":
+        user.logic.pet.GetStorageNode().ForceRightHandedIJKCoordinateSystemOn()
+        monkeypatch.setattr(segments, "keep_slice_order", lambda _: None)
     reload_scene(user, tmp_path / "scene.mrb")
     assert table(user) == before and user.logic.read.reference_centers["liver"] == pytest.approx((20, 0, -20))
 

@@ -15,7 +15,7 @@ from petseg.base.grid import Grid
 from petseg.base.resampling import carry_mask, clipped
 from petseg.base.volume import Volume
 from PETSegLib.mrml.transforms import RAS_LPS, Node, between, harden
-from PETSegLib.mrml.volumes import grid_of, keep_slice_order
+from PETSegLib.mrml.volumes import grid_of, keep_slice_order, restore_slice_order
 
 DESCRIPTION_TAG = "PETSeg.Description"
 """Says how a segment was made, for export."""
@@ -55,7 +55,9 @@ def follow_volume(node: Node, volume_node: Node) -> None:
         node.SetAttribute(_TIE, json.dumps({"sizes": sizes, "to_volume": to_volume.tolist()}))
         node.SetNodeReferenceID(_TIE, volume_node.GetID())
     elif not Grid(grid.shape, wanted := grid.ijk_to_lps @ tie["to_volume"]).matches(Grid(grid.shape, reference)):
-        harden(node, wanted @ np.linalg.inv(reference))
+        earlier = Grid(grid.shape, reference @ np.linalg.inv(tie["to_volume"]))
+        if not restore_slice_order(volume_node, earlier):
+            harden(node, wanted @ np.linalg.inv(reference))
     if node.GetTransformNodeID() != volume_node.GetTransformNodeID():
         node.SetAndObserveTransformNodeID(volume_node.GetTransformNodeID())
 

@@ -1,5 +1,7 @@
 """Volume nodes."""
 
+from dataclasses import replace
+
 import numpy as np
 import slicer
 import slicer.util
@@ -66,6 +68,16 @@ def keep_slice_order(node: Node) -> None:
         node.AddDefaultStorageNode()
         if node.GetStorageNode().IsA("vtkMRMLVolumeArchetypeStorageNode"):
             node.GetStorageNode().ForceRightHandedIJKCoordinateSystemOff()
+
+
+def restore_slice_order(node: Node, earlier: Grid) -> bool:
+    """Undo that reversal, which scenes of PETSeg 0.1 do not prevent. Tell whether the volume had undergone it."""
+    volume, last = volume_of(node), earlier.lps_of((earlier.shape[0] - 1, 0, 0))
+    reversed_grid = np.column_stack([earlier.ijk_to_lps[:, :3] * (1, 1, -1), [*last, 1]])
+    if np.linalg.det(earlier.ijk_to_lps) > 0 or not volume.grid.matches(Grid(earlier.shape, reversed_grid)):
+        return False
+    write_volume(node, replace(volume, voxels=volume.voxels[::-1].copy(), grid=earlier), node)
+    return True
 
 
 def set_window(node: Node, limits: tuple[float, float]) -> None:
