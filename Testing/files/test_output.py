@@ -3,9 +3,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from petseg import InputError
+from petseg import Grid, InputError, Volume
+from petseg.files.images import write_image
 from petseg.files.output import staged_file, staged_folder
 
 
@@ -97,3 +99,15 @@ def test_files_staged_at_once_in_one_folder_all_arrive(tmp_path):
         first.write_text("1")
         second.write_text("2")
     assert contents(tmp_path) == {"a": "1", "b": "2"}
+
+
+@pytest.mark.parametrize(
+    "words", ["export a.nii --nifti loop/b.nii", "batch cases.csv --out loop", "find a.nii --out loop"]
+)
+def test_an_output_under_a_link_to_itself_is_refused(petseg_cli, tmp_path, monkeypatch, words):
+    monkeypatch.chdir(tmp_path)
+    write_image(Volume(np.ones((4, 4, 4), np.uint8), Grid.axial((4, 4, 4), 2), "SUVbw"), Path("a.nii"))
+    Path("cases.csv").write_text("id,image,x0,y0,z0,x1,y1,z1\na,a.nii,0,0,0,9,9,9")
+    Path("loop").symlink_to("loop")
+    done = petseg_cli(*words.split())
+    assert (done.status, done.err[:12]) == (2, "Cannot write")

@@ -1,5 +1,6 @@
 """What an export writes, and the kinds of structure that it can hold."""
 
+import os
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -31,9 +32,9 @@ class ExportFiles:
             raise InputError("Appending writes a copy of the structure set, so give the copy a name (--rtstruct).")
         if not self.outputs:
             raise InputError("Choose something to write: --rtstruct, --seg, --nifti, --nrrd or --stl.")
-        if len(places := {path.resolve() for path in self.outputs}) < len(self.outputs):
+        if len(places := set(map(os.path.realpath, self.outputs))) < len(self.outputs):
             raise InputError("Two formats cannot be written to the same file.")
-        if self.append_to and self.append_to.resolve() in places:
+        if self.append_to and os.path.realpath(self.append_to) in places:
             raise InputError(
                 f"{self.append_to} is the set to append to and stays as it is; give the copy another name."
             )

@@ -1,5 +1,6 @@
 """A scan as one image file."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ def convert_scan(
     if inherited:
         frames = with_sidecar(frames, path)
     # An image of another format but the same name shares the sidecar, which holds more than is written here.
-    is_shared = inherited and inherited.exists() and inherited.resolve() == sidecar_path(out).resolve()
+    is_shared = inherited and inherited.exists() and os.path.realpath(inherited) == os.path.realpath(sidecar_path(out))
     progress(0.5, f"Writing {out.name}")
     with staged_file(out, overwrite=overwrite) as scratch:
         if len(frames.voxels) == 1:

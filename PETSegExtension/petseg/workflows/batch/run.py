@@ -1,6 +1,7 @@
 """From a case list to a folder of results."""
 
 import json
+import os
 import shutil
 import tempfile
 from dataclasses import asdict, dataclass
@@ -45,7 +46,7 @@ def run_batch(
     `task` is a `LesionTask` (the default) or a `HeartTask`. `overwrite` redoes all cases. The work runs in other
     processes, so a script must call this under `if __name__ == "__main__":`.
     """
-    case_list, out, task = Path(case_list), Path(out).resolve(), task or LesionTask()
+    case_list, out, task = Path(case_list), Path(os.path.realpath(out)), task or LesionTask()
     cases, titles = read_cases(case_list, with_boxes=task.needs_boxes, ras=ras)
     if case_list.resolve() == out / RESULTS_FILE:
         raise InputError(f"The batch would write its {RESULTS_FILE} over the case list; choose another folder.")
