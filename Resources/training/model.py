@@ -72,3 +72,7 @@ class Network(nn.Module):
     def export(self, path: Path) -> None:
         arrays = {name: value.numpy().astype(np.float16) for name, value in self.state_dict().items()}
         np.savez_compressed(path, **arrays)
+
+    def load(self, path: Path) -> None:
+        with np.load(path) as stored:
+            self.load_state_dict({name: torch.from_numpy(stored[name]) for name in stored.files})

@@ -15,11 +15,10 @@ from training.cases import random_case
 from training.examples import Example, examples_of
 from training.model import CONDITIONS, Network
 
-STEPS = 27_000
-SEED = 0
+# Steps and peak learning rate. Each round draws new cases, and starts from the weights that the last one wrote.
+_ROUNDS = ((27_000, 1.5e-3), (46_000, 1e-3))
 _BATCH = 8
 _POOL = 3000  # Each step simulates one case, so each example is used about four times, differently turned.
-_LEARNING_RATE = 1.5e-3
 _WARM_STEPS = 100
 _REPORT_STEPS = 500
 
@@ -37,8 +36,8 @@ def _optimisers(network: Network) -> list[torch.optim.Optimizer]:
     kernels = [each for each in network.parameters() if each.ndim == 2 and each.shape[1] > CONDITIONS]
     others = [each for each in network.parameters() if each.ndim == 1 or each.shape[1] <= CONDITIONS]
     return [
-        torch.optim.Muon(kernels, _LEARNING_RATE, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, _LEARNING_RATE, betas=(0.9, 0.99), weight_decay=0),
+        torch.optim.Muon(kernels, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0),
     ]
 
 
@@ -48,11 +47,14 @@ def _batch(rng: Generator, pool: deque[Example]) -> tuple[Tensor, Tensor]:
     return torch.from_numpy(cells), torch.from_numpy(scales)
 
 
-def train(steps: int, seed: int, out: Path) -> None:
-    rng = np.random.default_rng(seed)
-    torch.manual_seed(seed)
+def train_round(number: int, seed: int, out: Path) -> None:
+    steps, learning_rate = _ROUNDS[number]
+    rng = np.random.default_rng(seed + number)
+    torch.manual_seed(seed + number)
     torch.set_flush_denormal(True)
     network = Network()
+    if number:
+        network.load(out)
     optimisers = _optimisers(network)
     pool: deque[Example] = deque(maxlen=_POOL)
     while len(pool) < _POOL // 10:
@@ -68,20 +70,22 @@ def train(steps: int, seed: int, out: Path) -> None:
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, error_if_nonfinite=True)
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(step / _WARM_STEPS, 1) * (1.01 - step / steps)
+            optimiser.param_groups[0]["lr"] = learning_rate * min(step / _WARM_STEPS, 1) * (1.01 - step / steps)
             optimiser.step()
         losses.append(loss.item())
         if step % _REPORT_STEPS == 0 or step == steps:
-            print(f"step {step} of {steps}: loss {np.mean(losses[-_REPORT_STEPS:]):.4f}", flush=True)
+            print(f"round {number}, step {step} of {steps}: loss {np.mean(losses[-_REPORT_STEPS:]):.4f}", flush=True)
             network.export(out)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=STEPS)
-    parser.add_argument("--seed", type=int, default=SEED)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--from-round", type=int, default=0, help="above 0, go on from the weights in --out")
     parser.add_argument("--out", type=Path, default=WEIGHTS_FILE)
-    train(**vars(parser.parse_args()))
+    options = parser.parse_args()
+    for number in range(options.from_round, len(_ROUNDS)):
+        train_round(number, options.seed, options.out)
 
 
 if __name__ == "__main__":

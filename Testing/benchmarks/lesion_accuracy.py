@@ -56,7 +56,7 @@ class Score:
     dice: float
     error: float
     mean_error: float
-    """Of the metabolic region's mean, in per cent of the mean in the true mask. NaN if nothing was found."""
+    """Of the metabolic region's mean, in per cent of the mean in the true mask. NaN if it is empty."""
     doubtful: bool
 
 
@@ -73,7 +73,7 @@ def score(case, request):
     lesion = segment_request(case.volume, request)
     mask, voxels = lesion.mask > 0, case.volume.voxels
     overlap = measure_overlap(mask, case.truth, case.volume.grid)
-    mean_error = 100 * (lesion.uptake.mean / voxels[case.truth].mean() - 1) if lesion.found else np.nan
+    mean_error = 100 * (lesion.uptake.mean / voxels[case.truth].mean() - 1) if lesion.metabolic.volume_ml else np.nan
     doubtful = any(flag.code == "doubtful" for flag in lesion.flags)
     return Score(case, mask, overlap.dice, overlap.classification_error_percent, mean_error, doubtful)
 

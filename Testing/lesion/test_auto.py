@@ -122,8 +122,8 @@ def test_a_cold_core_is_in_the_contour_but_not_the_metabolic_region():
 def test_a_faint_part_is_in_the_contour_but_not_the_metabolic_region():
     whole, hot = ball((34, 24, 24)), ball(16, (14, 0, 0))
     lesion = petseg.segment_lesion(scan((whole, 3), (hot, 12)), Box(MIDDLE, (92, 72, 72)))
-    assert dice(lesion.contour, whole) > 0.85
-    assert dice(lesion.metabolic, hot) > 0.75
+    assert dice(lesion.contour, whole) > 0.88
+    assert dice(lesion.metabolic, hot) > 0.78
 
 
 @pytest.mark.parametrize("box", [Box((-15, 0, 0), (66, 66, 66)), Box((8, 0, 0), (100, 64, 64))])

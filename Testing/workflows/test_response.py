@@ -158,6 +158,17 @@ def test_a_wrong_pair_is_refused(facts, cause):
         petseg.assess_response(read(scan()), read(scan(), **facts))
 
 
+def test_reads_by_different_weights_are_compared_and_flagged():
+    now = read(scan(), method="auto")
+    earlier = replace(
+        now, answers=tuple(replace(each, contour_rule="FHMC refined by a learned prior") for each in now.answers)
+    )
+    for baseline, flagged in ((now, False), (earlier, True)):
+        response = petseg.assess_response(baseline, now)
+        assert response.changes["mtv_ml"].percent == 0
+        assert ("priors_differ" in [flag.code for flag in response.flags]) == flagged
+
+
 def test_a_patient_id_in_another_letter_case_is_the_same_patient():
     assert petseg.assess_response(read(scan()), read(scan(), patient_id="Phantom")).category == "SMD"
 

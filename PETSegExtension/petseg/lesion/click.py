@@ -19,9 +19,9 @@ from petseg.lesion.settings import Settings
 # Most lesions fit the first cube. Inside a large tumour it sees only a hot spot or a cold core, so wider ones follow.
 _SIDES_MM = (64.0, 130.0, 210.0)
 _MISS_MM = 5.0  # How far beside a lesion a click still means it.
-_GROWTH = 0.5  # A face that cuts the lesion moves out by this share of the lesion's length.
+_GROWTH = 0.35  # A face that cuts the lesion moves out by this share of its length. More would frame its organ.
 _LARGEST_SIDE_MM = 240.0
-_MOST_ROUNDS = 5
+_MOST_ROUNDS = 6
 _SHELL_MM = (5.0, 10.0)  # Just past most of a lesion's spill.
 _AVID = 0.4  # The customary share of a lesion's uptake from which the tissue that joins it may be tumour too.
 _NO_SPOT = 0.85  # A spot with this share of its uptake all round it is no lesion of its own.

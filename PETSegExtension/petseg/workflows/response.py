@@ -95,6 +95,8 @@ def _check_pair(baseline: Findings, follow_up: Findings) -> list[Flag]:
         flags.append(Flag("same_scan", "Both results were made on the same scan."))
     if parameters_differ(baseline, follow_up):
         flags.append(Flag("parameters_differ", "The reads used different parameters, which alone changes MTV and TLG."))
+    if len({each.contour_rule for read in (baseline, follow_up) for each in read.lesions if each.learned_prior}) > 1:
+        flags.append(Flag("priors_differ", "The learned prior changed between reads, which alone changes MTV and TLG."))
     for name, findings in (("Baseline", baseline), ("Follow-up", follow_up)):
         flags += [Flag(flag.code, f"{name}: {flag.message}") for flag in findings.flags if flag.code != "no_lesion"]
         for lesion in findings.lesions:

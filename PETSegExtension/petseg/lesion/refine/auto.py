@@ -10,10 +10,11 @@ from petseg.lesion.patch import Delineation, Patch
 from petseg.lesion.refine.avid import avid_part
 from petseg.lesion.refine.doubt import doubt_flags, part_flags
 from petseg.lesion.refine.looks import look_at, meant_part
+from petseg.lesion.refine.network import WEIGHTS_VERSION
 from petseg.lesion.regions import ALL_NEIGHBOURS
 from petseg.lesion.settings import Settings
 
-# All but 1 in 500 simulated lesions that are found have a voxel this sure; specks in normal tissue seldom do.
+# Over 99 in 100 simulated lesions that are found have a voxel this sure; specks in normal tissue seldom do.
 _SURE = 0.98
 _LOG_ODDS_PER_LOOSENESS = 4.0  # The two ends of the scale are confidences of 98 % and 2 %.
 
@@ -28,7 +29,7 @@ def segment_auto(patch: Patch, settings: Settings) -> Delineation:
     return Delineation(
         contour,
         avid_part(patch, contour),
-        "FHMC refined by a learned prior",
+        f"FHMC refined by a learned prior, v{WEIGHTS_VERSION}",
         "Avid part of the contour",
         levels=chain.levels,
         chain_contour=chain.contour,

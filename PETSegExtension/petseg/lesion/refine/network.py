@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
+WEIGHTS_VERSION = 2  # Results name it, so that a response can tell reads by different weights.
 _LEVELS = 3
 
 
