@@ -112,7 +112,7 @@ def _is_unchanged(loaded: Volume, series: LoadedSeries, part: Stack) -> bool:
     if loaded.grid.shape != part.grid.shape:
         return False
     stored = read_pixels(part, np.ones(len(part.planes)))[0, :: -1 if series.is_reversed else 1]
-    if np.allclose(loaded.voxels, stored, 1e-4, 1e-6):
+    if all(np.allclose(*pair, 1e-4, 1e-6) for pair in zip(loaded.voxels, stored, strict=True)):  # Slices fit the cache.
         return True
     # Taking an integer type from the first slice, the reader truncates and overflows the others.
     cannot_hold = loaded.voxels.dtype.kind in "iu" and not np.array_equal(stored.astype(loaded.voxels.dtype), stored)
