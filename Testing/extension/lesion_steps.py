@@ -3,12 +3,15 @@
 import numpy as np
 import slicer
 
-from petseg.base.box import flip_ras_lps
+from petseg.base.box import Box, flip_ras_lps
 from PETSegLib.logic.scans import add_scan
 from PETSegLib.mrml import markups, segments
+from scans import spheres
 from standin.user import open_module
 
 MODULE = "PETLesionSegmentation"
+APART, APART_TRUTH = spheres(((-35, 0, -12), 24, 8), ((35, 10, 15), 20, 6))
+LEFT, RIGHT = Box((-35, 0, -12), (48, 48, 48)), Box((35, 10, 15), (44, 44, 44))
 
 
 def open_on(volume, name="PET"):

@@ -8,7 +8,11 @@ import slicer
 
 import petseg
 from extension.lesion_steps import (
+    APART,
+    APART_TRUTH,
+    LEFT,
     MODULE,
+    RIGHT,
     accept_box,
     choose_method,
     click_at,
@@ -27,8 +31,6 @@ from PETSegLib.logic.scans import add_scan
 from PETSegLib.mrml import markups, segments
 from scans import dice, spheres
 
-APART, APART_TRUTH = spheres(((-35, 0, -12), 24, 8), ((35, 10, 15), 20, 6))
-LEFT, RIGHT = Box((-35, 0, -12), (48, 48, 48)), Box((35, 10, 15), (44, 44, 44))
 TOUCHING, TOUCHING_TRUTH = spheres(((-13, 0, 0), 24, 8), ((13, 0, 0), 24, 8))
 BOTH = Box((0, 0, 0), (76, 48, 48))
 

@@ -11,7 +11,11 @@ from scipy import ndimage
 
 import petseg
 from extension.lesion_steps import (
+    APART,
+    APART_TRUTH,
+    LEFT,
     MODULE,
+    RIGHT,
     accept_box,
     choose_method,
     click_at,
@@ -22,7 +26,6 @@ from extension.lesion_steps import (
     reload_scene,
     table,
 )
-from petseg import Box
 from petseg.base.errors import Flag
 from petseg.base.source import Source
 from petseg.base.volume import Volume
@@ -33,19 +36,17 @@ from PETSegLib.logic.scans import add_scan
 from PETSegLib.mrml import markups, segments, views
 from PETSegLib.mrml.transforms import RAS_LPS
 from PETSegLib.mrml.volumes import write_volume
-from scans import dice, spheres
+from scans import dice
 from standin import application, dialogs
 from standin.user import open_module
 from standin.views import mouse_in_view
 
-SCAN, TRUTH = spheres(((-35, 0, -12), 24, 8), ((35, 10, 15), 20, 6))
-LEFT, RIGHT = Box((-35, 0, -12), (48, 48, 48)), Box((35, 10, 15), (44, 44, 44))
-LEFT_HANDED = replace(SCAN, voxels=SCAN.voxels[..., ::-1].copy(), grid=SCAN.grid.transformed(np.diag([-1, 1, 1, 1])))
+LEFT_HANDED = replace(APART, voxels=APART.voxels[..., ::-1].copy(), grid=APART.grid.transformed(np.diag([-1, 1, 1, 1])))
 
 
 @pytest.fixture
 def user():
-    user = open_on(SCAN)
+    user = open_on(APART)
     accept_box(user, LEFT)
     return user
 
@@ -65,17 +66,17 @@ def figures(user):
 
 @pytest.mark.parametrize("tilted", ["scan", "slice"])
 def test_a_box_drawn_on_a_tilted_slice_has_depth(tilted):
-    user = open_on(SCAN)
+    user = open_on(APART)
     if tilted == "scan":
         put_under(user.logic.pet, 2, (0, 0, 0))
     user.click("Draw box")
     click_at(user, (-59, -24, -12), (-11, 24, -12 + 2 * (tilted == "slice")))
     assert user.logic.request().box.size_mm == pytest.approx((48, 48, 48))
-    assert dice(drawn(user)["Contour"].full(), TRUTH[0]) > 0.85
+    assert dice(drawn(user)["Contour"].full(), APART_TRUTH[0]) > 0.85
 
 
 def test_a_box_is_not_segmented_before_its_second_click_and_one_called_off_leaves_nothing():
-    user = open_on(SCAN)
+    user = open_on(APART)
     user.click("Draw box")
     click_at(user, (-59, -24, -12))
     with mouse_in_view() as send:
@@ -90,7 +91,7 @@ def test_a_box_is_not_segmented_before_its_second_click_and_one_called_off_leave
 def test_lesions_stay_on_their_voxels_whatever_is_hardened_in_another_module(user, hardened, regridded):
     before, nodes = figures(user), {"scan": user.logic.pet, "lesions": user.logic.read.lesions.segmentation}
     if regridded:  # As Segment Editor's "Specify geometry" does.
-        other = add_scan(Volume(SCAN.voxels[:9, :9, :9], SCAN.grid.crop((slice(3, 12),) * 3)), "CT")
+        other = add_scan(Volume(APART.voxels[:9, :9, :9], APART.grid.crop((slice(3, 12),) * 3)), "CT")
         nodes["lesions"].SetReferenceImageGeometryParameterFromVolumeNode(other)
         user.logic.read.findings()
     slicer.util.selectModule("Transforms")
@@ -144,9 +145,9 @@ def test_undo_puts_no_lesion_back_where_the_scan_no_longer_is(user):
 
 
 def test_a_contour_is_flagged_when_the_voxels_are_filtered_until_it_is_redone(user):
-    slicer.util.updateVolumeFromArray(user.logic.pet, SCAN.voxels * 1.3)
+    slicer.util.updateVolumeFromArray(user.logic.pet, APART.voxels * 1.3)
     assert "redo the lesion" not in user.text()
-    slicer.util.updateVolumeFromArray(user.logic.pet, ndimage.gaussian_filter(SCAN.voxels, 1.5))
+    slicer.util.updateVolumeFromArray(user.logic.pet, ndimage.gaussian_filter(APART.voxels, 1.5))
     assert "Lesion 1: The scan's voxels are not those" in user.text()
     user.click("Redo")
     assert "redo the lesion" not in user.text()
@@ -154,8 +155,8 @@ def test_a_contour_is_flagged_when_the_voxels_are_filtered_until_it_is_redone(us
 
 def test_cropping_the_scan_in_place_flags_its_lesions_and_moves_no_reference_region(user):
     user.logic.read.place_references({"liver": (20, 0, -20)})
-    before, window = column(user, "Volume (ml)"), tuple(slice(2, size) for size in SCAN.grid.shape)
-    write_volume(user.logic.pet, Volume(SCAN.voxels[window].copy(), SCAN.grid.crop(window), SCAN.unit))
+    before, window = column(user, "Volume (ml)"), tuple(slice(2, size) for size in APART.grid.shape)
+    write_volume(user.logic.pet, Volume(APART.voxels[window].copy(), APART.grid.crop(window), APART.unit))
     assert column(user, "Volume (ml)") == before and "The scan's voxels are not those" in user.text()
     assert not user.logic.read.reference_centers
 
@@ -179,7 +180,7 @@ def test_an_added_scene_leaves_nothing_of_another_scan_in_the_views(user, scene,
     rows = table(user)
     assert scene.WriteToMRB(str(tmp_path / "scene.mrb"))
     scene.Clear(0)
-    user.set("PET", first := add_scan(SCAN, "First"))
+    user.set("PET", first := add_scan(APART, "First"))
     accept_box(user, RIGHT)
     user.section("Lesions").type_in_cell(0, 0, "Kept")
     draw_box(user, LEFT)
@@ -222,13 +223,13 @@ def test_undo_keeps_a_name_colour_or_deletion_from_elsewhere(user):
 
 def test_a_deleted_scans_lesions_are_not_shown_on_the_next(user, scene):
     scene.RemoveNode(user.logic.pet)
-    user.set("PET", add_scan(SCAN, "Next"))
+    user.set("PET", add_scan(APART, "Next"))
     assert not drawn(user)
 
 
 @pytest.mark.parametrize("button", ["Draw box", "Click on lesion", "Place liver"])
 def test_nothing_is_marked_on_the_picture_of_another_scan(user, button):
-    slicer.util.setSliceViewerLayers(add_scan(SCAN, "Just loaded"), None)
+    slicer.util.setSliceViewerLayers(add_scan(APART, "Just loaded"), None)
     assert not views.is_shown(user.logic.pet)
     user.section("Reference regions")
     user.click(button)
@@ -273,9 +274,9 @@ def test_an_overlapping_lesion_takes_no_voxel_from_another_after_saving(user, sc
 
 
 def test_a_baseline_keeps_its_lesions_when_its_weight_is_corrected():
-    user = open_on(replace(SCAN, source=Source(weight_kg=70)))
+    user = open_on(replace(APART, source=Source(weight_kg=70)))
     accept_box(user, LEFT)
-    baseline, follow_up = user.logic.pet, add_scan(SCAN, "Follow-up")
+    baseline, follow_up = user.logic.pet, add_scan(APART, "Follow-up")
     user.set("PET", follow_up)
     user.section("Response").set("Baseline PET", baseline)
     user.set("PET", baseline)
@@ -289,7 +290,7 @@ def test_a_baseline_keeps_its_lesions_when_its_weight_is_corrected():
 
 def test_assessing_response_again_shows_progress_and_can_be_cancelled(user):
     baseline, section = user.logic.pet, user.section("Response")
-    user.set("PET", add_scan(SCAN, "Follow-up"))
+    user.set("PET", add_scan(APART, "Follow-up"))
     section.set("Baseline PET", baseline)
     draw_box(user, LEFT)
     dialogs.shown.clear()
@@ -308,7 +309,7 @@ def test_a_cancelled_preset_keeps_the_box_the_method_and_the_lesions(user):
 
 def test_a_transform_that_is_taken_as_the_registration_is_named(user):
     baseline, section = user.logic.pet, user.section("Response")
-    user.set("PET", add_scan(SCAN, "Follow-up"))
+    user.set("PET", add_scan(APART, "Follow-up"))
     section.set("Baseline PET", baseline)
     assert "placed by the scans' transforms" not in section.text()
     put_under(user.logic.pet)
@@ -317,7 +318,7 @@ def test_a_transform_that_is_taken_as_the_registration_is_named(user):
 
 def test_a_saved_result_has_the_maps_of_the_command_line(user, tmp_path):
     user.section("Report and results").click("Save result…", tmp_path / "panel")
-    save_findings(SCAN, petseg.segment_scan(SCAN, [LEFT]), tmp_path / "library")
+    save_findings(APART, petseg.segment_scan(APART, [LEFT]), tmp_path / "library")
     names = sorted(path.name for path in (tmp_path / "library").glob("*.nii.gz"))
     assert {"levels.nii.gz", "chain.nii.gz", "confidence.nii.gz"} < set(names)
     for name in names:
@@ -325,7 +326,7 @@ def test_a_saved_result_has_the_maps_of_the_command_line(user, tmp_path):
 
 
 def test_the_saved_table_carries_the_scans_own_notices(tmp_path):
-    user = open_on(replace(SCAN, flags=(Flag("doubt", "The dose is doubtful."),)))
+    user = open_on(replace(APART, flags=(Flag("doubt", "The dose is doubtful."),)))
     accept_box(user, LEFT)
     user.section("Report and results").click("Save table…", tmp_path / "lesions.csv")
     with (tmp_path / "lesions.csv").open(encoding="utf-8-sig", newline="") as file:
@@ -333,13 +334,13 @@ def test_the_saved_table_carries_the_scans_own_notices(tmp_path):
 
 
 def test_candidates_follow_the_liver_that_their_level_comes_from():
-    user = open_on(SCAN)
+    user = open_on(APART)
     read, find = user.logic.read, user.section("Find lesions")
     read.place_references({"liver": (20, 0, -20)})
     find.set("Above", "1.5 × liver mean + 2 SD")
     find.click("Find")
     rows = [row["Above the level (ml)"] for row in find.rows()]
-    slicer.util.updateVolumeFromArray(user.logic.pet, SCAN.voxels * 2)
+    slicer.util.updateVolumeFromArray(user.logic.pet, APART.voxels * 2)
     assert [row["Above the level (ml)"] for row in find.rows()] == rows != []
 
 

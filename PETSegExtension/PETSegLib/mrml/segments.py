@@ -138,4 +138,4 @@ def stored_mask(node: Node, segment_id: str, space: Node | None) -> Volume | Non
 def read_segment(node: Node, segment_id: str, volume_node: Node) -> Block:
     """Return a segment as it now stands, as booleans on a volume's grid. What lies outside the volume is dropped."""
     grid, mask = grid_of(volume_node), stored_mask(node, segment_id, volume_node)
-    return clipped(carry_mask(mask, grid)) if mask else Block(np.zeros((0, 0, 0), bool), (slice(0, 0),) * 3, grid)
+    return clipped(carry_mask(mask, grid)) if mask else Block.empty(grid)

@@ -24,6 +24,10 @@ class Block:
     grid: Grid
 
     @classmethod
+    def empty(cls, grid: Grid) -> Block:
+        return cls(np.zeros((0, 0, 0), bool), (slice(0, 0),) * 3, grid)
+
+    @classmethod
     def of(cls, voxels: np.ndarray, grid: Grid) -> Block:
         """Return the non-zero part of an array that covers the whole grid."""
         return cls(voxels, tuple(slice(0, size) for size in grid.shape), grid).trimmed()

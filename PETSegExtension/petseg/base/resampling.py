@@ -22,7 +22,7 @@ def carry_mask(mask: Volume, grid: Grid) -> Block:
     and at least one voxel; holes and thin branches stay.
     """
     if not (found := Block.of(mask.voxels, mask.grid)).voxels.size:
-        return Block(np.zeros((0, 0, 0), bool), found.window, grid)
+        return Block.empty(grid)
     core, upright = Volume(found.voxels != 0, found.own_grid).upright(), grid.upright.grid
     window = _window_through(upright, core.grid.corners_lps())
     if core.grid.matches(upright.crop(window)) and np.allclose(core.grid.steps_lps, upright.steps_lps, atol=0.01):

@@ -56,8 +56,8 @@ def compare(
     click.echo("\n".join([report.headline(response), *(f"  {reason}" for reason in response.reasons)]))
     for figure, first, second, change in report.change_rows(response):
         click.echo(f"{figure}: {first}, then {second}. {change}")
-    if unchecked := [condition.name for condition in response.conditions if condition.met is None]:
-        click.echo(f"Not checked, for want of facts: {'; '.join(unchecked)}.")
+    if unchecked := report.unchecked_line(response):
+        click.echo(unchecked)
     click.echo(report.deauville_line(response))
     echo_flags(response.flags)
     for name, question in response.questions.items():

@@ -73,7 +73,7 @@ def _mask(levels: _Levels, reference: Reference, reach: float) -> Block:
     """Give each slice the polygons of the nearest level, if that is within `reach` planes."""
     grid, polygons = reference.grid, list(levels.values())
     if not levels:
-        return Block(np.zeros((0, 0, 0), bool), (slice(0, 0),) * 3, grid)
+        return Block.empty(grid)
     # A slice midway between two levels goes to one side only, or the mask would gain a slice.
     offsets = reference.stack.slice_k[reference.slice_of_plane, None] - list(levels) + reach / 50
     nearest, distances = np.abs(offsets).argmin(axis=1), np.abs(offsets).min(axis=1)

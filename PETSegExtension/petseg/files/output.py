@@ -11,6 +11,7 @@ from pathlib import Path
 from petseg.base.errors import InputError
 
 RESULT_FILE, OVERLAY_FILE, REPORT_FILE = "result.json", "overlay.png", "report.html"
+LESION_MASK_FILE, HEART_MASK_FILE = "mask.nii.gz", "heart.nii.gz"
 SCRATCH_PREFIX = ".petseg-"
 
 

@@ -25,7 +25,7 @@ def runs_on(uptake: Volume, lesion: np.ndarray, level: float) -> bool:
     own = Block.of(lesion, uptake.grid)
     labels, _ = ndimage.label(lesion | (uptake.voxels > level))
     beyond = np.isin(labels, np.unique(labels[lesion])) & (with_margin(own, _SPILL_MM).full() == 0)
-    return Block.of(beyond, uptake.grid).volume_ml > max(own.volume_ml, _LEAST_RUN_ML)
+    return int(np.count_nonzero(beyond)) * uptake.grid.voxel_ml > max(own.volume_ml, _LEAST_RUN_ML)
 
 
 def summit_above(uptake: np.ndarray, index: np.ndarray) -> tuple[int, ...]:

@@ -11,13 +11,12 @@ from petseg.base.progress import Progress, no_progress
 from petseg.base.volume import Frames, Volume
 from petseg.files.frame_times import write_sidecar
 from petseg.files.images import write_image
-from petseg.files.output import OVERLAY_FILE, RESULT_FILE, refuse_existing, staged_folder
+from petseg.files.output import HEART_MASK_FILE, OVERLAY_FILE, RESULT_FILE, refuse_existing, staged_folder
 from petseg.files.result_json import result_document, write_result
 from petseg.files.tables import write_table
 from petseg.reports.curves import curve_plot
 from petseg.reports.overlay import AMBER, RED, Outline, captioned, stacked, three_planes
 from petseg.workflows.dynamic import Dynamic
-from petseg.workflows.heart import MASK_FILE
 
 DYNAMIC_FILES = (
     "masked.nii.gz", "masked.json", "mask.nii.gz", "components.nii.gz", "curves.csv", "curves.png", OVERLAY_FILE,
@@ -56,7 +55,7 @@ def dynamic_overlay(result: Dynamic) -> Image.Image:
 def refuse_existing_dynamic(folder: Path, *inputs: Path, overwrite: bool) -> None:
     """Refuse a taken folder. A heart's own would lose the record of whose heart it is."""
     refuse_existing([folder / name for name in DYNAMIC_FILES], overwrite=overwrite, inputs=inputs)
-    if (folder / MASK_FILE).exists():
+    if (folder / HEART_MASK_FILE).exists():
         raise InputError(f"{folder} holds a heart result; write the curves to another folder.")
 
 

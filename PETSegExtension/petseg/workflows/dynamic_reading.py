@@ -10,9 +10,8 @@ from petseg.base.source import Source
 from petseg.base.volume import Frames, Volume
 from petseg.files.frame_times import with_sidecar, with_typed_times
 from petseg.files.images import is_image_file, read_mask
-from petseg.files.output import RESULT_FILE
+from petseg.files.output import HEART_MASK_FILE, RESULT_FILE
 from petseg.files.result_json import read_result
-from petseg.workflows.heart import MASK_FILE
 from petseg.workflows.reading import read_frames
 
 
@@ -34,11 +33,11 @@ def read_dynamic(
 
 def read_heart_mask(path: str | Path) -> Volume:
     """Read a mask, or a `heart` result's. A result also tells whose scan the mask was made from."""
-    file = Path(path) / MASK_FILE if Path(path).is_dir() else Path(path)
+    file = Path(path) / HEART_MASK_FILE if Path(path).is_dir() else Path(path)
     if not is_image_file(file):
         raise InputError(f"{path} is neither a NIfTI, NRRD or MetaImage mask nor the folder of a heart result.")
     mask = read_mask(file)
-    if file.name != MASK_FILE or not file.with_name(RESULT_FILE).exists():
+    if file.name != HEART_MASK_FILE or not file.with_name(RESULT_FILE).exists():
         return mask
     try:
         return replace(mask, source=Source(**read_result(file.parent, "heart")["source"]))

@@ -15,12 +15,11 @@ from petseg.base.source import Source
 from petseg.base.structure import Structure
 from petseg.base.volume import Volume
 from petseg.files.images import SUFFIXES, is_image_file, read_mask
-from petseg.files.output import RESULT_FILE
+from petseg.files.output import HEART_MASK_FILE, LESION_MASK_FILE, RESULT_FILE
 from petseg.files.result_json import read_result
 from petseg.lesion.result import BY_HAND, Lesion
 
 MAX_STRUCTURES = 255
-_LESION_MASK, _HEART_MASK = "mask.nii.gz", "heart.nii.gz"
 Exportable = str | Path | Volume | Lesion | Structure
 
 
@@ -40,7 +39,9 @@ def as_structures(masks: Exportable | Iterable[Exportable]) -> list[Structure]:
 def input_files(masks: Iterable[Exportable]) -> list[Path]:
     """Return the files that an export reads its masks from."""
     paths = (Path(mask) for mask in masks if isinstance(mask, str | Path))
-    return [file for path in paths for file in (path, path / _LESION_MASK, path / _HEART_MASK) if file.is_file()]
+    return [
+        file for path in paths for file in (path, path / LESION_MASK_FILE, path / HEART_MASK_FILE) if file.is_file()
+    ]
 
 
 def describe_method(method: str, rule: str = "", *, edited: bool = False, version: str = petseg.__version__) -> str:
@@ -94,9 +95,9 @@ def _labelled(image: Volume, name: str, origin: str) -> dict[int, Structure]:
 
 def _from_folder(folder: Path) -> list[Structure]:
     """Return the masks as they now stand, with the names, methods and source that the result recorded."""
-    is_heart = (folder / "heart.nii.gz").exists()
+    is_heart = (folder / HEART_MASK_FILE).exists()
     stored = read_result(folder, "heart" if is_heart else "lesion")
-    masks = _from_file(folder / (_HEART_MASK if is_heart else _LESION_MASK))
+    masks = _from_file(folder / (HEART_MASK_FILE if is_heart else LESION_MASK_FILE))
     try:
         items = (
             {1: stored | stored["heart"] | {"name": "Heart"}}

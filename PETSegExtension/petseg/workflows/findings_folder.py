@@ -16,7 +16,7 @@ from petseg.base.progress import Progress, no_progress, tracked
 from petseg.base.source import Source
 from petseg.base.volume import Volume
 from petseg.files.images import read_mask, write_image
-from petseg.files.output import OVERLAY_FILE, REPORT_FILE, RESULT_FILE, staged_folder
+from petseg.files.output import LESION_MASK_FILE, OVERLAY_FILE, REPORT_FILE, RESULT_FILE, staged_folder
 from petseg.files.result_json import read_result, result_document, write_result
 from petseg.files.tables import write_table
 from petseg.lesion.findings import Findings, ImageFile
@@ -28,7 +28,7 @@ from petseg.workflows.figures import FIGURE_CELLS, figure_cells, figure_columns,
 from petseg.workflows.findings_report import draw_findings
 from petseg.workflows.lesion import side_by_side
 
-_LABEL_FILES = {"contour": "mask.nii.gz", "metabolic": "metabolic.nii.gz", "chain_contour": "chain.nii.gz"}
+_LABEL_FILES = {"contour": LESION_MASK_FILE, "metabolic": "metabolic.nii.gz", "chain_contour": "chain.nii.gz"}
 _MAP_FILES = {"levels": "levels.nii.gz", "confidence": "confidence.nii.gz"}
 METHODS_FILE = "methods.csv"
 FINDINGS_FILES = (RESULT_FILE, *_LABEL_FILES.values(), *_MAP_FILES.values(), OVERLAY_FILE, REPORT_FILE, METHODS_FILE)
@@ -149,7 +149,7 @@ def _labelled_blocks(path: Path, grid: Grid) -> dict[int, Block]:
         raise InputError(f"{path} is no longer on the grid of its result.")
     windows = ndimage.find_objects(labels.voxels.astype(np.uint8, copy=False))
     blocks = {label: Block(labels.voxels[part] == label, part, grid) for label, part in enumerate(windows, 1) if part}
-    return blocks | {0: Block(np.zeros((0, 0, 0), bool), (slice(0, 0),) * 3, grid)}
+    return blocks | {0: Block.empty(grid)}
 
 
 def _stored_lesion(item: dict, regions: list[dict[int, Block]], unit: str, source: Source, folder: Path) -> Lesion:

@@ -15,7 +15,7 @@ from petseg.base.progress import Progress, no_progress
 from petseg.base.volume import Volume
 from petseg.files.images import write_image
 from petseg.files.meshes import write_surface
-from petseg.files.output import OVERLAY_FILE, RESULT_FILE, refuse_existing, staged_folder
+from petseg.files.output import HEART_MASK_FILE, OVERLAY_FILE, RESULT_FILE, refuse_existing, staged_folder
 from petseg.files.result_json import result_document, write_result
 from petseg.reports.overlay import BLUE, RED, Outline, captioned, three_planes
 from petseg.thorax.ellipsoid import Ellipsoid
@@ -23,8 +23,7 @@ from petseg.thorax.heart import Heart, extract_heart
 from petseg.thorax.settings import DEFAULT_METHOD, check_method
 from petseg.thorax.tissues import Tissue
 
-MASK_FILE = "heart.nii.gz"
-HEART_FILES = (MASK_FILE, "heart.vtp", "tissues.nii.gz", "mu.nii.gz", OVERLAY_FILE, RESULT_FILE)
+HEART_FILES = (HEART_MASK_FILE, "heart.vtp", "tissues.nii.gz", "mu.nii.gz", OVERLAY_FILE, RESULT_FILE)
 _FIELD_MM = 320
 
 
@@ -109,7 +108,7 @@ def save_heart(heart: Heart, folder: str | Path, *, overwrite: bool = False, pro
     """Write the mask, surface, tissue classes, attenuation map, overlay and `result.json`, all or none."""
     refuse_existing_heart(Path(folder), overwrite=overwrite)
     with staged_folder(Path(folder), overwrite=overwrite) as scratch:
-        images = {MASK_FILE: heart.mask, "tissues.nii.gz": heart.tissues, "mu.nii.gz": heart.mu}
+        images = {HEART_MASK_FILE: heart.mask, "tissues.nii.gz": heart.tissues, "mu.nii.gz": heart.mu}
         for done, (name, image) in enumerate(images.items()):
             progress(done / len(images), f"Writing {name}")
             write_image(image, scratch / name)

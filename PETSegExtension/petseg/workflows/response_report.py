@@ -41,8 +41,14 @@ def change_rows(response: Response) -> list[tuple[str, ...]]:
     ]
 
 
-def condition_rows(response: Response) -> list[tuple[str, ...]]:
+def _condition_rows(response: Response) -> list[tuple[str, ...]]:
     return [(each.name, _MET[each.met], each.detail) for each in response.conditions]
+
+
+def unchecked_line(response: Response) -> str:
+    """Return a sentence that names the conditions whose facts are missing, or "" if there are none."""
+    names = "; ".join(each.name for each in response.conditions if each.met is None)
+    return names and f"Not checked, for want of facts: {names}."
 
 
 def deauville_line(response: Response) -> str:
@@ -85,7 +91,7 @@ def response_report(response: Response, before: Volume | None, after: Volume | N
         page.tag("p", deauville_line(response)),
         page.notices(flag.message for flag in response.flags),
         page.tag("h2", "Comparability"),
-        page.table(("Condition", "State", "Baseline, then follow-up"), condition_rows(response)),
+        page.table(("Condition", "State", "Baseline, then follow-up"), _condition_rows(response)),
         *([page.table(("", *CHANGE_HEADINGS[1:3]), scans)] if scans else []),
         *pictures,
         *([page.tag("h2", "The baseline's sites on the follow-up")] if after and response.sites else []),

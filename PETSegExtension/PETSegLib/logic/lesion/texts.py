@@ -112,8 +112,8 @@ class ResponseTexts:
 
 def response_texts(response: Response) -> ResponseTexts:
     unmet = [f"{each.name}: NOT MET: {each.detail}" for each in response.conditions if each.met not in (True, None)]
-    if unchecked := "; ".join(each.name for each in response.conditions if each.met is None):
-        unmet.append(f"Not checked, for want of facts: {unchecked}.")
+    if unchecked := response_report.unchecked_line(response):
+        unmet.append(unchecked)
     sites = [response_report.site_figures(site, response.follow_up) for site in response.sites]
     site_rows = [[shown(site[key]) for key in ("name", "baseline_sul_peak", "sul_peak", "max")] for site in sites]
     return ResponseTexts(

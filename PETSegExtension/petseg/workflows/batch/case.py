@@ -84,10 +84,10 @@ def _scan_files(image: Path, out: Path, task: Task) -> list[Path]:
     holds_scan = image.resolve().is_relative_to(out)
 
     def is_output(path: Path) -> bool:
-        if not (holds_scan and path.is_relative_to(out)):
-            return path.is_relative_to(out)
+        if not path.is_relative_to(out):
+            return False
         is_hidden = any(part.startswith((RECORDS_FOLDER, SCRATCH_PREFIX)) for part in path.relative_to(out).parts)
-        return is_hidden or path.name in task.files or path.suffix in (".csv", ".html")
+        return not holds_scan or is_hidden or path.name in task.files or path.suffix in (".csv", ".html")
 
     return sorted(path for path in files if path.is_file() and not is_output(path.resolve()))
 

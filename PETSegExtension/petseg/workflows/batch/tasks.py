@@ -12,6 +12,7 @@ from petseg.base.errors import Flag, InputError
 from petseg.base.grid import Grid
 from petseg.files.case_list import Case
 from petseg.files.images import read_mask
+from petseg.files.output import HEART_MASK_FILE
 from petseg.files.result_json import read_result
 from petseg.lesion.findings import Findings
 from petseg.lesion.settings import Settings
@@ -19,7 +20,7 @@ from petseg.measures.overlap import Overlap, measure_overlap
 from petseg.thorax.settings import DEFAULT_METHOD, check_method
 from petseg.workflows.figures import FIGURE_CELLS, figure_cells
 from petseg.workflows.findings_folder import FINDINGS_FILES, load_findings, stale_masks, stored_answers
-from petseg.workflows.heart import HEART_FILES, MASK_FILE, save_heart, segment_heart
+from petseg.workflows.heart import HEART_FILES, save_heart, segment_heart
 from petseg.workflows.marks import Marks, segment_file
 from petseg.workflows.reading import read_volume
 
@@ -124,14 +125,14 @@ class HeartTask(Task):
         save_heart(segment_heart(volume, self.method), folder, overwrite=True)
 
     def refuse_stale(self, folder: Path) -> None:
-        mask, stored = read_mask(folder / MASK_FILE), read_result(folder, "heart")["heart"]
+        mask, stored = read_mask(folder / HEART_MASK_FILE), read_result(folder, "heart")["heart"]
         if not np.isclose(np.count_nonzero(mask.voxels) * mask.grid.voxel_ml, stored["volume_ml"], 1e-4):
             raise stale_masks(folder)
 
     def rows(self, case: Case, folder: Path) -> list[Cells]:
         stored = read_result(folder, "heart")
         row = {"method": self.method, "volume_ml": stored["heart"]["volume_ml"], "flags": stored["flags"]}
-        mask = read_mask(folder / MASK_FILE) if any(case.truths) else None
+        mask = read_mask(folder / HEART_MASK_FILE) if any(case.truths) else None
         scores = (_score(mask.voxels > 0, mask.grid, truth) if mask and truth else {} for truth in case.truths)
         return [_with_score(row | {LISTED_ROW: place}, score) for place, score in enumerate(scores)]
 
