@@ -179,3 +179,10 @@ def test_marks_do_not_depend_on_how_the_scan_is_stored(storage):
 def test_marks_that_no_contour_could_obey_are_refused(marks, cause):
     with pytest.raises(InputError, match=cause):
         petseg.segment_request(NECK, LesionRequest(**marks))
+
+
+@pytest.mark.parametrize("accepted", [False, True])
+def test_not_this_on_the_rim_of_a_mass_with_two_hot_parts_only_trims_it(accepted):
+    volume, (mass, *_) = spheres(((0, 0, 0), 64, 6), ((-16, 0, 0), 22, 14), ((22, 0, 0), 18, 9), shape=(40, 44, 48))
+    request = LesionRequest(seed=(-16, 0, 0), level=4 if accepted else None, not_this=[(28, 0, 0)])
+    assert petseg.segment_request(volume, request).mask[mass].mean() > 0.9

@@ -15,6 +15,7 @@ _SMOOTHING_MM = 1.7  # A deviation; 4 mm at half maximum steadies noise, and kee
 ALMOST_AS_HOT = 2 / 3  # PERCIST measures a lesion from 1.5 times the liver, so the liver round one stays under this.
 SPILL_MM = 8.0  # How far a scanner's blur carries a lesion's uptake.
 _VALLEY = 0.85  # The share of a hill's top that a valley falls under. Noise makes shallower ones.
+_WELL_WITHIN = 0.4  # Of a region's greatest depth. In a ball, that leaves out the outer four fifths of the volume.
 _LEAST_RUN_ML = 10.0  # More than a vessel or a speck of noise adds.
 
 
@@ -74,15 +75,29 @@ def territories(volume: Volume, points: Sequence[Point]) -> np.ndarray:
 
 
 def beyond_valleys(volume: Volume, own: Sequence[Point], rivals: Sequence[Point], region: np.ndarray) -> np.ndarray:
-    """Return the voxels of a region's hills that have a rival point high on them and a valley to the own points."""
+    """Return the voxels of a region's hills that have a rival point well within them and a valley to the own points."""
     grid, uptake = volume.grid, smoothed(volume)
     markers = np.zeros(grid.shape, np.uint8)
     for point in own:
         markers[summit_above(uptake, grid.index_of(point))] = 1
-    for point in rivals:
-        summit = summit_above(uptake, grid.index_of(point))
-        if region[summit] and (uptake[voxels_at(grid, [point])] >= ALMOST_AS_HOT * uptake[summit]).any():
+    summits = [summit_above(uptake, grid.index_of(point)) for point in rivals]
+    for point, summit in zip(rivals, summits, strict=True):
+        is_high = (uptake[voxels_at(grid, [point])] >= ALMOST_AS_HOT * uptake[summit]).any()
+        if region[summit] and is_high and not markers[summit]:
             labels, _ = ndimage.label(uptake >= _VALLEY * uptake[summit])
             if not (markers[labels == labels[summit]] == 1).any():
-                markers[summit] = 2
-    return basins(uptake, markers) == 2 if markers.max() == 2 else np.zeros_like(region)
+                markers[summit] = markers.max() + 1
+    beyond = np.zeros_like(region)
+    if markers.max() > 1:
+        hills = basins(uptake, markers)
+        for point, summit in zip(rivals, summits, strict=True):
+            hill = hills == markers[summit]
+            if markers[summit] > 1 and _is_well_within(Block.of(hill & region, grid), point):
+                beyond |= hill
+    return beyond
+
+
+def _is_well_within(region: Block, point: Point) -> bool:
+    """Tell a point that means a whole region from one that only trims its rim."""
+    depths_mm = ndimage.distance_transform_edt(np.pad(region.voxels, 1), region.grid.spacing_mm)[1:-1, 1:-1, 1:-1]
+    return bool((depths_mm[voxels_at(region.own_grid, [point])] >= _WELL_WITHIN * depths_mm.max()).any())
