@@ -133,7 +133,7 @@ def test_the_report_stands_alone_and_keeps_text_as_text(saved, tmp_path):
     assert "&lt;b&gt;Node&lt;/b&gt; é" in report
     assert "<b>" not in report
     assert report.count("src=") == report.count('src="data:image/png') == 5  # MIP, liver and three boxes.
-    assert all(text in report for text in ("SULpeak", "fuzzy_levels 2", petseg.__version__))
+    assert all(text in report for text in ("SULpeak", "fuzzy levels 2", petseg.__version__))
 
 
 def test_stale_damaged_and_later_results_are_refused(saved, tmp_path):

@@ -7,6 +7,7 @@ from PIL import Image
 import petseg
 from made_dicom import CT_GRID, PET_GRID, ball, bq_per_suv, ct_series, pet_series, save
 from petseg.files.images import write_image
+from petseg.reports import overlay
 from petseg.reports.overlay import three_planes
 from scans import spheres
 
@@ -71,3 +72,10 @@ def test_an_unsigned_image_is_drawn_in_grey():
     volume = volume.like((100 * volume.voxels).astype(np.uint16))
     pixels = np.array(three_planes(volume, [], (0, 0, 0), 80, (volume.voxels.max(), 0)))
     assert pixels[150, 150, 0] < 60 < 200 < pixels[150, 40, 0]
+
+
+def test_the_key_wraps_above_a_narrow_picture():
+    colours = overlay.RED, overlay.GREEN, overlay.VIOLET
+    outlines = [overlay.Outline(None, colour, f"Reference regions {n}") for n, colour in enumerate(colours)]
+    picture = overlay.captioned(Image.new("RGB", (200, 10)), [], outlines)
+    assert set(colours) <= {colour for _, colour in picture.getcolors(2**16)}

@@ -1,5 +1,6 @@
 """Pictures of contours on a scan, in radiological orientation whatever the scan's own."""
 
+import math
 import textwrap
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -113,15 +114,19 @@ def captioned(picture: Image.Image, lines: Sequence[str], outlines: Sequence[Out
     """Return the picture under lines of text, with a key to the labelled outlines."""
     key = {_drawable(outline.label): outline.colour for outline in outlines if outline.label}
     lines = [part for line in lines for part in textwrap.wrap(_drawable(line), picture.width // _LETTER_PIXELS)]
-    header = Image.new("RGB", (picture.width, _LINE_PIXELS * (len(lines) + bool(key)) + _GAP_PIXELS), _PAPER)
-    draw, font = ImageDraw.Draw(header), _font(14)
+    font, places, left, rows = _font(14), {}, math.inf, len(lines)
+    for label in key:
+        if left + 24 + font.getlength(label) > picture.width:
+            left, rows = _GAP_PIXELS, rows + 1
+        places[label] = left, (rows - 1) * _LINE_PIXELS + 2
+        left += 44 + font.getlength(label)
+    header = Image.new("RGB", (picture.width, _LINE_PIXELS * rows + _GAP_PIXELS), _PAPER)
+    draw = ImageDraw.Draw(header)
     for row, line in enumerate(lines):
         draw.text((_GAP_PIXELS, row * _LINE_PIXELS + 2), line, _INK, font)
-    left, top = float(_GAP_PIXELS), len(lines) * _LINE_PIXELS + 2
-    for label, colour in key.items():
-        draw.line((left, top + 9, left + 18, top + 9), colour, 3)
+    for label, (left, top) in places.items():
+        draw.line((left, top + 9, left + 18, top + 9), key[label], 3)
         draw.text((left + 24, top), label, _INK, font)
-        left += 44 + font.getlength(label)
     return stacked([header, picture])
 
 

@@ -53,7 +53,7 @@ def method_description(lesion: Lesion) -> str:
     if lesion.method == BY_HAND:
         return BY_HAND
     settings = lesion.request.settings
-    details = [f"{name} {value:g}" for name, value in settings.parameters().items()]
+    details = [f"{name.replace('_', ' ')} {value:g}" for name, value in settings.parameters().items()]
     if lesion.learned_prior:
         details.append("learned prior used")
     if lesion.edited:
