@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from petseg.cli.lesion_options import parameter_options, ras_option, settings_for_each
+from petseg.cli.lesion_options import parameter_options, ras_option, references_option, settings_for_each
 from petseg.cli.options import PATH, out_option, progress_bar
 
 SOME_FAILED = 1
@@ -18,7 +18,7 @@ SOME_FAILED = 1
     "--method", "methods", multiple=True, metavar="M", help="As for `lesion` or `heart`. Repeat it to compare several."
 )
 @click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Cases at a time. The default is one a core.")
-@click.option("--references", is_flag=True, help="Place the liver and blood-pool regions that are not given.")
+@references_option
 @ras_option
 @out_option
 @click.option("--overwrite", is_flag=True, help="Redo every case instead of resuming.")

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from petseg.cli.lesion_options import lps_points, refuse_idle_ras
 from petseg.cli.options import PATH, echo_flags, image_argument, out_option, overwrite_option, progress_bar
 from petseg.dynamic.settings import COMPONENTS_HELP, MARGIN_HELP, DynamicSettings
 from petseg.flow.settings import TERRITORIES, TRACER_HELP, UNTRIED, Axis
@@ -45,15 +46,14 @@ def dynamic(
     For O-15 water, also give the myocardial blood flow. No real dynamic cardiac scan has been tried.
     """
     settings = DynamicSettings(components, margin)
+    refuse_idle_ras(ras, axis)
 
-    from petseg.base.box import flip_ras_lps
     from petseg.workflows.dynamic.analysis import analyse_dynamic
     from petseg.workflows.dynamic.folder import refuse_existing_dynamic, save_dynamic
     from petseg.workflows.dynamic.reading import read_dynamic, read_heart_mask
     from petseg.workflows.flow.report import axis_text, flow_line, plus_minus
 
-    ends = axis and (axis[:3], axis[3:])
-    given_axis = Axis.between(*(flip_ras_lps(ends) if ras else ends)) if ends else None
+    given_axis = Axis.between(*lps_points(axis, ras)) if axis else None
     refuse_existing_dynamic(out, image, mask, overwrite=overwrite)
     heart = read_heart_mask(mask)
     with progress_bar() as progress:

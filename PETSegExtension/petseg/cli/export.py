@@ -79,8 +79,10 @@ def export(
 
     MASK is the output folder of `lesion`, `measure` or `heart`, a structure set, a SEG, a .seg.nrrd or a label map.
     """
-    if reference is None and (series or frame):
+    if reference is None and (series or frame is not None):
         raise click.UsageError("--series and --frame choose among the scans of --reference, so give that too.")
+    if choices["same_frame"] and (reference is None or choices["transform"]):
+        raise click.UsageError("--same-frame has an effect only with --reference, and without --transform.")
 
     from petseg.workflows.export.run import export_structures
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from petseg.cli.lesion_options import lps_points, place_option, ras_option
+from petseg.cli.lesion_options import lps_points, place_option, ras_option, refuse_idle_ras
 from petseg.cli.options import echo_flags, image_argument, out_option, overwrite_option, progress_bar
 from petseg.cli.reading_options import reading_options
 from petseg.lesion.settings import FIND_MIN_ML, FIND_SUV
@@ -34,6 +34,7 @@ def find(
 
     Accept those that are lesions with: petseg lesion IMAGE --candidates DIR --accept 2,3
     """
+    refuse_idle_ras(ras, liver)
     from petseg.reports.columns import shown
     from petseg.workflows.lesions.candidate_list import save_candidates
     from petseg.workflows.lesions.candidates import find_lesions

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from petseg.cli.lesion_options import lps_points, place_option, ras_option
+from petseg.cli.lesion_options import lps_points, place_option, ras_option, refuse_idle_ras
 from petseg.cli.options import echo_flags, image_argument, out_option, overwrite_option, progress_bar
 from petseg.thorax.settings import DEFAULT_METHOD, METHODS
 
@@ -25,6 +25,7 @@ def heart(
     image: Path, method: str, start: tuple[float, ...] | None, ras: bool, out: Path, overwrite: bool, **reading: Any
 ) -> None:
     """Find the heart in IMAGE, and write its mask and surface, tissue classes and an attenuation map."""
+    refuse_idle_ras(ras, start)
     from petseg.base.box import Box
     from petseg.workflows.heart.extraction import segment_heart
     from petseg.workflows.heart.folder import refuse_existing_heart, save_heart

@@ -14,6 +14,18 @@ ct_option = click.option(
     "--ct", type=PATH, metavar="IMAGE", help="A CT to draw the contours on, if it is not among the PET's files."
 )
 ras_option = click.option("--ras", is_flag=True, help="Read typed coordinates as RAS, as Slicer shows them, not LPS.")
+references_option = click.option(
+    "--references", is_flag=True, help="Place the liver and blood-pool regions that are not given."
+)
+rest_normal_option = click.option(
+    "--rest-normal", is_flag=True, help="For the Deauville score: you have seen all other uptake, and none is disease."
+)
+
+
+def refuse_idle_ras(ras: bool, *coordinates: object) -> None:
+    """Refuse --ras if none of the options that take coordinates was given."""
+    if ras and not any(coordinates):
+        raise click.UsageError("--ras has no effect, since no coordinates were typed; files state their own.")
 
 
 def place_option(flag: str, metavar: str, description: str, *, multiple: bool = True) -> Callable:

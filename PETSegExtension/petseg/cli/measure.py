@@ -7,7 +7,7 @@ import click
 
 from petseg.cli.export import roi_option, transform_option, type_option
 from petseg.cli.lesion import echo_findings
-from petseg.cli.lesion_options import ct_option, lps_points, place_option, ras_option
+from petseg.cli.lesion_options import ct_option, lps_points, place_option, ras_option, refuse_idle_ras
 from petseg.cli.options import PATH, image_argument, out_option, overwrite_option, progress_bar
 from petseg.cli.reading_options import reading_options
 
@@ -41,6 +41,7 @@ def measure(image: Path, masks: tuple[Path, ...], out: Path, ras: bool, **given:
 
     On a dynamic scan, also write each region's time-activity curve.
     """
+    refuse_idle_ras(ras, given["liver"], given["blood_pool"])
     from petseg.workflows.contours.run import measure_file
 
     centres = {kind: given.pop(kind) for kind in ("liver", "blood_pool")}

@@ -63,6 +63,8 @@ def read_cases(path: Path, *, with_marks: bool, ras: bool = False) -> tuple[list
     table = read_table(path, ("id", "image"), _NUMERIC)
     if with_marks:
         _check_mark_columns(table)
+    if ras and not table.titles.keys() & {*CORNERS, *CLICK, *chain(*REFERENCES.values())}:
+        raise InputError(f"{table.name} has no coordinates to read as RAS.", "--ras")
     _check_reading_columns(table)
     return grouped_cases(table, lambda rows: _case(table, rows, path.absolute().parent, with_marks, ras)), table.titles
 
