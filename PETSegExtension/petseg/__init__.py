@@ -58,9 +58,9 @@ _MODULE_OF = {
     "segment_request": "workflows.lesions.segmenting",
     "segment_scan": "workflows.lesions.findings",
     "split_lesion": "workflows.lesions.regrouping",
+    "suggest_deauville": "workflows.lesions.references",
     "with_left_out": "workflows.lesions.corrections",
     "with_point": "workflows.lesions.corrections",
-    "suggest_deauville": "workflows.lesions.references",
 }
 __all__ = list(_MODULE_OF)
 

@@ -272,3 +272,13 @@ def test_crops_with_no_anatomy_are_not_aligned_by_their_noise(shape):
     response = petseg.assess_response(baseline, follow_up, baseline_scan=first, follow_up_scan=second)
     assert (pairs(response), response.sites[0].center_lps) == ([(1, 1, "persisting")], pytest.approx((0, 0, 0)))
     assert "sites_unaligned" in {flag.code for flag in response.flags}
+
+
+def test_volumes_by_two_versions_of_the_learned_prior_are_not_compared():
+    def by_prior(diameter, version):
+        findings = with_balls(body(), [(A, diameter, 9)])[1]
+        lesion = replace(findings.lesions[0], learned_prior=True, contour_rule=f"learned prior, v{version}")
+        return replace(findings, answers=(lesion,))
+
+    same, mixed = (petseg.assess_response(by_prior(30, 1), by_prior(22, each), tracer="PSMA") for each in (1, 2))
+    assert (same.category, mixed.category, mixed.changes["tlg"].percent) == ("RECIP-PR", "not assessable", None)

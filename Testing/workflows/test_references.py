@@ -1,11 +1,14 @@
+import json
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
 import pytest
 
 import petseg
 from bodies import with_balls
 from made_dicom import ACTIVITY, pet_series, save
+from petseg.files.images import write_image
 from petseg.phantoms.whole_body import AORTA_LPS, LIVER_LPS, whole_body_phantom
 from scans import stored_as
 
@@ -16,6 +19,11 @@ HEART, BLADDER, BRAIN, KIDNEY, LUNG = (25, -30, 95), (0, -15, -330), (0, 5, 440)
 @cache
 def body():
     return whole_body_phantom((0, 0, 0, 0)).volume
+
+
+def quiet_body():
+    """No organ reaches SUV 4, so none has to be named for a score to be given."""
+    return replace(body(), voxels=np.minimum(body().voxels, 3.5))
 
 
 def doubts(scan, references):
@@ -52,7 +60,7 @@ def test_an_avid_liver_is_right_for_psma_but_not_for_fdg():
 
 @pytest.mark.parametrize(("added_suv", "score"), [(0.6, 2), (1.3, 3), (3.5, 4), (9, 5)])
 def test_deauville_needs_only_one_scan(added_suv, score):
-    assert petseg.suggest_deauville(with_balls(body(), [((40, 0, -200), 25, added_suv)], RIGHT)[1])[0] == score
+    assert petseg.suggest_deauville(with_balls(quiet_body(), [((40, 0, -200), 25, added_suv)], RIGHT)[1])[0] == score
 
 
 @pytest.mark.parametrize(
@@ -75,3 +83,20 @@ def test_an_unnamed_tracer_is_taken_for_fdg_only_if_its_nuclide_may_be_f18(tmp_p
     _, findings = with_balls(scan, [((40, 0, -200), 25, 9)], RIGHT)
     assert petseg.suggest_deauville(findings)[0] == score
     assert petseg.assess_response(findings, findings).criteria == ("PERCIST 1.0" if score else None)
+
+
+FAINT, HOT = ((40, 0, -200), 25, 1.3), ((-40, 0, -200), 25, 9)
+
+
+def test_reference_regions_alone_are_no_record_of_a_scan_without_disease(petseg_cli, tmp_path):
+    write_image(with_balls(quiet_body(), [HOT])[0], tmp_path / "a.nii")
+
+    def score(name, *options):
+        done = petseg_cli("lesion", tmp_path / "a.nii", "--liver", *LIVER_LPS, *options, "--out", tmp_path / name)
+        assert ("No lesion found" in done.out) == ("--no-lesion" in options)
+        return json.loads((tmp_path / name / "result.json").read_text())["deauville"]["suggested"]
+
+    assert score("unread", "--references") is None
+    assert (score("clear", "--no-lesion"), score("seen", "--no-lesion", "--rest-normal")) == (None, 1)
+    done = petseg_cli("compare", tmp_path / "seen", tmp_path / "unread", "--out", tmp_path / "response")
+    assert (done.status, "only reference regions" in done.err) == (2, True)

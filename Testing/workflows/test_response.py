@@ -158,14 +158,14 @@ def test_a_wrong_pair_is_refused(facts, cause):
         petseg.assess_response(read(scan()), read(scan(), **facts))
 
 
-def test_reads_by_different_weights_are_compared_and_flagged():
+def test_reads_by_different_weights_have_no_change_in_volume():
     now = read(scan(), method="auto")
     earlier = replace(
         now, answers=tuple(replace(each, contour_rule="FHMC refined by a learned prior") for each in now.answers)
     )
     for baseline, flagged in ((now, False), (earlier, True)):
         response = petseg.assess_response(baseline, now)
-        assert response.changes["mtv_ml"].percent == 0
+        assert response.changes["mtv_ml"].percent == (None if flagged else 0)
         assert ("priors_differ" in [flag.code for flag in response.flags]) == flagged
 
 

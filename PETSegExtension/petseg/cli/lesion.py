@@ -16,6 +16,9 @@ from petseg.cli.lesion_options import (
     parameter_options,
     place_option,
     ras_option,
+    references_option,
+    refuse_idle_ras,
+    rest_normal_option,
 )
 from petseg.cli.options import PATH, echo_flags, image_argument, out_option, overwrite_option, progress_bar
 from petseg.cli.reading_options import reading_options
@@ -25,6 +28,9 @@ if TYPE_CHECKING:
     from petseg import Findings
 
 _CORNERS, _POINT, _PAIR = "X0 Y0 Z0 X1 Y1 Z1", "X Y Z", "XA YA ZA XB YB ZB"
+_MARKS = ("box", "point", "markups", "candidates")
+_COORDINATES = ("box", "point", "exclude", "this_too", "not_this", "merge", "split", "liver", "blood_pool")
+_FOR_LESIONS = ("method", "preset", "side_by_side", "confirm", "add_left_out")
 
 
 @click.command(short_help="Segment and measure lesions in a PET scan.")
@@ -44,12 +50,11 @@ _CORNERS, _POINT, _PAIR = "X0 Y0 Z0 X1 Y1 Z1", "X Y Z", "XA YA ZA XB YB ZB"
 @place_option("--split", _PAIR, "A point on each of two touching lesions in one box. Repeat it for more parts.")
 @place_option("--liver", _POINT, "Centre of the 3 cm liver reference sphere.", multiple=False)
 @place_option("--blood-pool", _POINT, "Centre of the reference cylinder in the descending aorta.", multiple=False)
-@click.option("--references", is_flag=True, help="Place the liver and blood-pool regions that are not given.")
+@references_option
+@rest_normal_option
 @ras_option
 @click.option("--method", metavar="M", help=f"One of {', '.join(METHODS)}. The default is {Settings.method}.")
-@click.option(
-    "--side-by-side", "compare_methods", is_flag=True, help="Also write methods.csv, with every method on every box."
-)
+@click.option("--side-by-side", is_flag=True, help="Also write methods.csv, with every method on every box.")
 @click.option("--name", "names", multiple=True, help="A lesion's name. Repeat it for each lesion, in their order.")
 @ct_option
 @click.option("--identify", is_flag=True, help="Put the patient's name and birth date in the report.")
@@ -61,6 +66,9 @@ def lesion(image: Path, out: Path, ras: bool, **given: Any) -> None:
     """Segment the lesions that you mark in IMAGE, and write their masks, figures, an overlay and a report."""
     settings = chosen_settings(given["method"], given["preset"], given["parameters"])
     _check_marks(given)
+    refuse_idle_ras(ras, *(given[name] for name in _COORDINATES))
+    if given["add_left_out"] and settings.method != "auto":
+        raise click.UsageError("--add-left-out has no effect, since only the method auto names uptake as left out.")
 
     from petseg.base.box import Box
     from petseg.workflows.lesions.marks import Marks, segment_file
@@ -84,19 +92,26 @@ def lesion(image: Path, out: Path, ras: bool, **given: Any) -> None:
         lesion_names=given["names"],
         references={kind: lps_points(given[kind], ras)[0] for kind in ("liver", "blood_pool") if given[kind]},
         place_references=given["references"],
+        references_only=not any(map(given.get, (*_MARKS, "no_lesion"))),
+        rest_normal=given["rest_normal"],
     )
-    choices = {name: given[name] for name in ("reading", "overwrite", "identify", "ct", "compare_methods")}
+    choices = {name: given[name] for name in ("reading", "overwrite", "identify", "ct")}
     with progress_bar() as progress:
-        findings = segment_file(image, marks, settings, out, progress=progress, **choices)
+        findings = segment_file(
+            image, marks, settings, out, compare_methods=given["side_by_side"], progress=progress, **choices
+        )
     echo_findings(findings)
 
 
 def _check_marks(given: dict[str, Any]) -> None:
     if bool(given["candidates"]) != bool(given["accept"]):
         raise click.UsageError("--candidates and --accept go together: no candidate counts until you accept it.")
-    marked = any(given[name] for name in ("box", "point", "markups", "candidates"))
-    if marked == given["no_lesion"] and (marked or not given["references"]):
+    marked = any(map(given.get, _MARKS))
+    for_references = given["references"] and not (marked or given["rest_normal"])
+    if marked == given["no_lesion"] and not for_references:
         raise click.UsageError("Mark lesions with --box, --point, --markups or --candidates, or else give --no-lesion.")
+    if not marked and (idle := [*filter(given.get, _FOR_LESIONS), *given["parameters"]]):
+        raise click.UsageError(f"--{idle[0].replace('_', '-')} has no effect, since no lesion is marked; leave it out.")
 
 
 def _numbers(text: str) -> set[int] | None:

@@ -11,6 +11,7 @@ LUGANO_NAMES = {
     NMR: "no metabolic response",
     PMD: "progressive metabolic disease",
 }
+HIGHEST_SCORE = 5
 _MARKEDLY = 2.0  # The scale puts no number on "markedly above the liver"; twice is the customary reading.
 _CHANGED_SHARE = 0.25  # Nor does Lugano on a change in uptake. This is the EORTC's bound for SUV.
 

@@ -15,7 +15,7 @@ from petseg.workflows.batch.task import LISTED_ROW, Cells, Task
 from petseg.workflows.batch.truths import TRUTH_COLUMNS, TRUTH_PICTURE
 
 RESULTS_FILE, INDEX_FILE = "results.csv", "index.html"
-_ROUTINE_FLAGS = {"no_suv"}  # These flags mark a whole cohort, not a doubtful contour.
+_ROUTINE_FLAGS = {"no_suv", "automatic_reference"}  # These flags mark a whole cohort, not a doubtful contour.
 _SHOWN = {"volume_ml": "Volume (ml)", "truth_volume_ml": "Truth (ml)", "max": "Max", "units": "Unit", "dice": "Dice"}
 _SHOWN |= {"category": "Category", "sul_peak_percent": "SULpeak change (%)", "mtv_ml_percent": "MTV change (%)"}
 _FAILED, _DOUBTFUL, _FLAGGED, _PLAIN = range(4)

@@ -117,10 +117,11 @@ def gather_findings(
             answer = replace(answer, request=replace(answer.request, name=name))
             kept.append(answer)
         answers.append(answer)
-    measured, doubts = measure_references(volume, references or {}, [each for each in kept if each.is_tumour])
+    tumours = [each for each in kept if each.is_tumour]  # An imported body outline would hold all uptake.
+    measured, doubts = measure_references(volume, references or {}, tumours)
     flags = (*flags, *volume.flags, *doubts, *([] if kept else [NO_LESION]), *left_out_of_totals(kept))
     level = level or accounting_level(volume, kept, measured)
-    uncounted = uncounted_uptake(volume, kept, level) if level else None
+    uncounted = uncounted_uptake(volume, tumours, level) if level else None
     findings = Findings(volume.grid, volume.unit, volume.source, tuple(answers), measured, flags, image)
     return _counted_once(volume, replace(findings, uncounted=uncounted))
 

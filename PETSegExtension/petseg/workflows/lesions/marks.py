@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from petseg.base.box import Box, Point
-from petseg.base.errors import InputError
+from petseg.base.errors import Flag, InputError
 from petseg.base.limits import refuse_past
 from petseg.base.progress import Progress, no_progress
 from petseg.base.volume import Volume
@@ -22,14 +22,14 @@ from petseg.lesion.regions import holds
 from petseg.lesion.request import LesionRequest
 from petseg.lesion.result import Lesion
 from petseg.lesion.settings import Settings
-from petseg.measures.reference import BLOOD_POOL, LABELS
 from petseg.workflows.lesions.candidate_list import accepted_requests
 from petseg.workflows.lesions.corrections import with_left_out, with_point
 from petseg.workflows.lesions.findings import gather_findings, joined_repeats, renamed, segment_each
 from petseg.workflows.lesions.folder import FINDINGS_FILES, save_findings
 from petseg.workflows.lesions.regrouping import split_lesion
 from petseg.workflows.lesions.segmenting import segment_parts, segment_request
-from petseg.workflows.organs.references import chest_ct, placed_references
+from petseg.workflows.lesions.undecided import as_unread, with_rest_normal, with_undecided_flag
+from petseg.workflows.organs.references import completed_references
 from petseg.workflows.scans.reading import read_identity, read_volume
 
 
@@ -58,6 +58,10 @@ class Marks:
     references: Mapping[str, Point] = field(default_factory=dict)
     place_references: bool = False
     """Whether the reference regions that are not given are placed automatically."""
+    references_only: bool = False
+    """Whether the lack of marks says nothing about disease."""
+    rest_normal: bool = False
+    """Whether the reader has judged all other uptake not to be disease."""
     lesion_names: Sequence[str] = ()
     """One for each lesion that is found, in the order of their labels."""
 
@@ -80,14 +84,18 @@ def segment_file(
     identity = read_identity(image, volume.source) if identify else None
     requests, level = _requests(volume, marks, settings)
     lesions = _marked_lesions(volume, requests, marks, progress)
-    wanted = [kind for kind in LABELS if marks.place_references and kind not in marks.references]
-    chest = chest_ct(volume, image, ct) if BLOOD_POOL in wanted else None
-    placed, flags = placed_references(volume, lesions, chest, wanted)
+    references, flags = marks.references, tuple[Flag, ...]()
+    if marks.place_references:
+        references, flags = completed_references(volume, lesions, references, image, ct)
     if marks.candidates and marks.accepted is None:
         flags = (UNREVIEWED, *flags)
-    references, scan_file = {**placed, **marks.references}, ImageFile.at(image, reading)
-    findings = gather_findings(volume, lesions, references, image=scan_file, level=level, flags=flags)
-    findings = renamed(findings, marks.lesion_names)
+    findings = gather_findings(
+        volume, lesions, references, image=ImageFile.at(image, reading), level=level, flags=flags
+    )
+    findings = with_undecided_flag(volume, findings)
+    if marks.rest_normal:
+        findings = with_rest_normal(findings)
+    findings = renamed(as_unread(findings) if marks.references_only else findings, marks.lesion_names)
     save_findings(
         volume,
         findings,

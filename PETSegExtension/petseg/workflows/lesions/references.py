@@ -1,6 +1,6 @@
 """Measuring the reference regions of a scan, judging where they were put, and scoring lesions against them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from numpy.typing import ArrayLike
 
@@ -12,6 +12,9 @@ from petseg.measures.lugano import deauville
 from petseg.measures.reference import BLOOD_POOL, LABELS, LIVER, ReferenceUptake, measure_reference, reference_region
 from petseg.measures.reference_doubts import IMPLAUSIBLE_REFERENCE, reference_flags
 from petseg.measures.tracer import may_be_fdg, tracer_in
+
+HOTTER_UPTAKE = "hotter_uptake"
+UNREAD = Flag("unread", "Only the reference regions were measured; nobody has looked for lesions.", ("--no-lesion",))
 
 
 def measure_references(
@@ -46,27 +49,46 @@ def suggest_deauville(findings: Findings) -> tuple[int | None, str]:
     Returns
     -------
     The score from 1 to 5 and a sentence that gives its reason. The score is None, and the sentence says why, for
-    another tracer and where a region is missing or has been flagged as implausible.
+    another tracer, where a region is missing or has been flagged as implausible, and while uptake that is neither
+    counted nor named would raise it. `with_rest_normal` says that such uptake is not disease.
     """
     if not may_be_fdg(findings.source):
         return None, f"The scale is for FDG, and the tracer is {tracer_in(findings.source)}."
+    if UNREAD in findings.flags:
+        return None, UNREAD.message
     if references_in_doubt(findings):
         return None, "A reference region seems to have missed its organ."
     if LIVER not in findings.references:
         return None, "A score needs the liver region."
-    score, reason = deauville_of(findings, highest_max(findings))
+    score, reason = deauville_of(findings, hottest(findings, "max"))
+    if undecided := undecided_uptake(findings):
+        return None, f"{undecided} Without it the score would be {score or '2 or 3'}."
     return score, reason if tracer_in(findings.source) else f"{reason} The tracer is taken to be FDG."
 
 
+def hottest(findings: Findings, figure: str, more: Iterable[object] = ()) -> float | None:
+    """Return the highest "max" or "peak" of the tumours and of `more`, such as uptake that has no contour."""
+    measured = [*(lesion.uptake for lesion in findings.tumours), *more]
+    return max((getattr(each, figure) for each in measured), default=None)
+
+
 def highest_max(findings: Findings) -> float | None:
-    """Return the maximum that sets one scan's score, or None if it has no tumour."""
-    return max((each.uptake.max for each in findings.tumours if each.uptake), default=None)
+    return hottest(findings, "max")
+
+
+def undecided_uptake(findings: Findings) -> str:
+    """Return the sentence about uptake that would raise the score if it were counted, or "" if there is none."""
+    return next((flag.message for flag in findings.flags if flag.code == HOTTER_UPTAKE), "")
+
+
+def has_deauville_scale(findings: Findings) -> bool:
+    """Tell whether a scan has a liver region and may be of FDG."""
+    return LIVER in findings.references and may_be_fdg(findings.source)
 
 
 def deauville_lines(findings: Findings) -> list[str]:
     """Return the sentence with one scan's score, or nothing for another tracer or a scan with no liver region."""
-    fits = LIVER in findings.references and may_be_fdg(findings.source)
-    return [deauville_sentence(*suggest_deauville(findings))] if fits else []
+    return [deauville_sentence(*suggest_deauville(findings))] if has_deauville_scale(findings) else []
 
 
 def deauville_of(findings: Findings, lesion_max: float | None, *, new_lesion: bool = False) -> tuple[int | None, str]:

@@ -1,6 +1,6 @@
 """Placing the liver and blood-pool regions with no click."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +39,17 @@ def place_references(volume: Volume, lesions: Sequence[Lesion] = (), ct: Volume 
     return placed_references(volume, lesions, ct, LABELS)[0]
 
 
-def chest_ct(volume: Volume, image: Path, named: Path | None) -> Volume | None:
+def completed_references(
+    volume: Volume, lesions: Sequence[Lesion], given: Mapping[str, Point], image: Path, ct: Path | None
+) -> tuple[dict[str, Point], tuple[Flag, ...]]:
+    """Return the given centres and the others, which are placed with the help of any CT, and flags on the placing."""
+    wanted = [kind for kind in LABELS if kind not in given]
+    chest = _chest_ct(volume, image, ct) if BLOOD_POOL in wanted else None
+    placed, flags = placed_references(volume, lesions, chest, wanted)
+    return {**placed, **given}, flags
+
+
+def _chest_ct(volume: Volume, image: Path, named: Path | None) -> Volume | None:
     """Return the part of the scan's CT round the aorta, or None if either does not show it."""
     layout = name_organs(volume).layout
     if layout is None or not (cells := np.argwhere(layout.classes == AORTA)).size:
@@ -54,7 +64,7 @@ def placed_references(
     volume: Volume, lesions: Sequence[Lesion], ct: Volume | None, kinds: Collection[str]
 ) -> tuple[dict[str, Point], tuple[Flag, ...]]:
     """Return the centres of those kinds of region, and flags that say how each was placed or why it was not."""
-    contours, centers, flags = [each.contour for each in lesions if each.found], {}, []
+    contours, centers, flags = [each.contour for each in lesions if each.found and each.is_tumour], {}, []
     for kind in kinds:
         layout, center, by_ct = name_organs(volume).layout, None, False
         if layout and kind == LIVER:

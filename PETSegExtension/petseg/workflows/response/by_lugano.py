@@ -1,10 +1,9 @@
 """The Deauville score and Lugano's response, suggested from two FDG scans."""
 
-from petseg.measures.lugano import NMR, has_risen, lugano
-from petseg.measures.percist import PMR
+from petseg.measures.lugano import HIGHEST_SCORE, NMR, has_risen, lugano
+from petseg.measures.percist import PMD, PMR
 from petseg.measures.reference import LIVER
-from petseg.workflows.lesions.references import deauville_of, references_in_doubt
-from petseg.workflows.response.changes import hottest
+from petseg.workflows.lesions.references import deauville_of, references_in_doubt, undecided_uptake
 from petseg.workflows.response.evidence import Evidence
 
 _NOTABLE_GROWTH_PERCENT = 50  # Well past what a repeated scan gives.
@@ -14,12 +13,29 @@ def follow_up_deauville(evidence: Evidence) -> tuple[int | None, str]:
     """Score the follow-up, with its new lesions and any uptake that is left with no contour."""
     if not evidence.new_lesion and (doubt := _doubt(evidence)):
         return None, doubt
-    top = hottest(evidence.follow_up, "max", evidence.left)
-    return deauville_of(evidence.follow_up, top, new_lesion=evidence.new_lesion)
+    score, reason = deauville_of(evidence.follow_up, evidence.hottest_after("max"), new_lesion=evidence.new_lesion)
+    if score != HIGHEST_SCORE and (undecided := _undecided(evidence)):
+        return None, undecided
+    return score, reason
 
 
 def by_lugano(evidence: Evidence) -> tuple[str | None, str]:
     """Return CMR, PMR, NMR or PMD with the reason, or None with what is lacking."""
+    category, reason = _by_marked_uptake(evidence)
+    if category != PMD and (undecided := _undecided(evidence)):
+        return None, undecided
+    return category, reason
+
+
+def _undecided(evidence: Evidence) -> str:
+    """Hotter uptake is explained once it is no new lesion, and the baseline's sites are measured or called clear."""
+    word, sentence = evidence.word, undecided_uptake(evidence.follow_up)
+    if not sentence or (word.new_lesion is False and (evidence.sites_measured or word.resolved)):
+        return ""
+    return sentence if word.new_lesion is False else f"{sentence} Or answer whether there is a new lesion."
+
+
+def _by_marked_uptake(evidence: Evidence) -> tuple[str | None, str]:
     change = evidence.changes["max"]
     if evidence.new_lesion:
         return lugano(True, None, [], new_lesion=True)

@@ -9,8 +9,8 @@ from petseg.measures.comparability import Condition, comparability, same_voxel_s
 from petseg.measures.lean import as_sul, sul_unit
 from petseg.measures.percist import CMR, NOT_ASSESSABLE, PMD, PMR, SMD
 from petseg.measures.reference import LABELS, LIVER
-from petseg.workflows.lesions.references import references_in_doubt
-from petseg.workflows.response.changes import hottest, parameters_differ, peak_refusal
+from petseg.workflows.lesions.references import hottest, references_in_doubt
+from petseg.workflows.response.changes import parameters_differ, peak_refusal
 from petseg.workflows.response.courses import NOT_PAIRED, PERSISTING, Course, CourseFigures, names_of, with_status
 from petseg.workflows.response.evidence import Evidence, Verdict
 
@@ -55,7 +55,7 @@ def _by_figures(evidence: Evidence) -> tuple[str | None, list[str], list[str]]:
         return None, [], []
     category, reason = percist.category_of_change(peak.baseline, peak.follow_up, _tlg_share(evidence))
     reasons, asked = [reason], ["other_progression"] if len(baseline.tumours) > 1 else []
-    top, liver = hottest(follow_up, "peak", evidence.left) or 0, follow_up.references.get(LIVER)
+    top, liver = evidence.hottest_after("peak") or 0, follow_up.references.get(LIVER)
     if top != hottest(follow_up, "peak"):
         reasons.append("The follow-up's figure is that of a baseline site that has no contour.")
     if liver and top < liver.mean:

@@ -8,6 +8,7 @@ from petseg.lesion.findings import Findings
 from petseg.measures.lean import as_sul, sul_unit
 from petseg.measures.peak import TRUE_SPHERE
 from petseg.measures.tracer import tracer_in
+from petseg.workflows.lesions.references import hottest
 from petseg.workflows.response.courses import UPTAKE_LEFT, Course, with_status
 
 
@@ -24,15 +25,10 @@ class Change:
     """Why the two figures may not be compared."""
 
 
-def hottest(findings: Findings, figure: str, left: Sequence[Course] = ()) -> float | None:
-    """Return the highest "max" or "peak" of the lesions, and of any uptake that is left with no contour."""
-    measured = [*(lesion.uptake for lesion in findings.tumours), *(course.after for course in left)]
-    return max((getattr(each, figure) for each in measured), default=None)
-
-
 def changes_between(baseline: Findings, follow_up: Findings, courses: Sequence[Course]) -> dict[str, Change]:
     """Return the change in the highest SULpeak and maximum, and in total MTV and TLG."""
     left = with_status(courses, UPTAKE_LEFT)
+    unmarked = [each.after for each in left]
     of_tracer = "The scans used different tracers." if len(tracers_of(baseline, follow_up)) > 1 else ""
     comparable = baseline.unit == follow_up.unit and baseline.unit in units.STANDARDISED
     of_unit = "" if comparable else "Uptake can be compared only between scans in the same kind of SUV."
@@ -46,10 +42,10 @@ def changes_between(baseline: Findings, follow_up: Findings, courses: Sequence[C
         of_method = "Uptake is left at the baseline's sites, but it has no contour."
     peaks = (
         as_sul(hottest(baseline, "peak"), baseline.unit, baseline.source),
-        as_sul(hottest(follow_up, "peak", left), follow_up.unit, follow_up.source),
+        as_sul(hottest(follow_up, "peak", unmarked), follow_up.unit, follow_up.source),
     )
     unit = baseline.unit if baseline.unit == follow_up.unit else f"{baseline.unit}, then {follow_up.unit}"
-    maxima = hottest(baseline, "max"), hottest(follow_up, "max", left)
+    maxima = hottest(baseline, "max"), hottest(follow_up, "max", unmarked)
     first, second = baseline.totals, follow_up.totals
     return {
         "sul_peak": _change("Highest SULpeak", sul_unit(baseline.unit), *peaks, of_tracer or of_peak or of_lean),
@@ -91,7 +87,11 @@ def percent_change(before: float | None, after: float | None) -> float | None:
 
 
 def _methods(findings: Findings) -> list[str]:
-    return sorted({f"{each.method}: {each.metabolic_rule}" for each in findings.tumours})
+    """Another learned prior makes `auto` another method. Only the contour's rule names its version."""
+    rules = (
+        (each.method, each.contour_rule if each.learned_prior else each.metabolic_rule) for each in findings.tumours
+    )
+    return sorted({f"{method}: {rule}" for method, rule in rules})
 
 
 def _change(label: str, unit: str, before: float | None, after: float | None, refusal: str) -> Change:

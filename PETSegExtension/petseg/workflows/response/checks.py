@@ -6,12 +6,13 @@ from petseg.base.errors import Flag, InputError
 from petseg.base.source import different_patients
 from petseg.base.volume import Volume
 from petseg.lesion.findings import Findings
-from petseg.lesion.result import Lesion
+from petseg.lesion.result import NO_LESION, Lesion
 from petseg.measures.peak import TRUE_SPHERE, peak_in
 from petseg.measures.reference_doubts import IMPLAUSIBLE_REFERENCE
 from petseg.measures.tracer import tracer_of
-from petseg.workflows.lesions.references import measure_references
-from petseg.workflows.lesions.scan import check_scan_of
+from petseg.workflows.lesions.references import HOTTER_UPTAKE, UNREAD, measure_references
+from petseg.workflows.lesions.scan import has_old_peaks, on_scale_of
+from petseg.workflows.lesions.undecided import with_undecided_flag
 from petseg.workflows.response.changes import parameters_differ, tracers_of
 
 _REMEASURED = Flag("peaks_remeasured", "The peaks, stored by PETSeg 0.2.0, were measured again in a true 1 ml sphere.")
@@ -24,10 +25,10 @@ def brought_up_to_date(findings: Findings, scan: Volume | None, tracer: str | No
         if not tracer_of(tracer):
             raise InputError(f"{tracer!r} names no tracer; give one such as FDG or PSMA.", "--tracer")
         findings = replace(findings, source=replace(findings.source, tracer=tracer))
-    is_old = any(each.uptake and each.uptake.peak_definition != TRUE_SPHERE for each in findings.lesions)
+    is_old = has_old_peaks(findings)
     if scan is None:
-        return replace(findings, flags=(*findings.flags, _OLD_PEAKS)) if is_old else findings
-    check_scan_of(findings, scan)
+        return replace(findings, flags=(*findings.flags, _OLD_PEAKS)) if is_old and findings.lesions else findings
+    findings = on_scale_of(findings, scan)
     centers = {kind: each.center_lps for kind, each in findings.references.items()}
     references, doubts = measure_references(replace(scan, source=findings.source), centers, [])
     flags = (*(flag for flag in findings.flags if flag.code != IMPLAUSIBLE_REFERENCE), *doubts)
@@ -35,7 +36,7 @@ def brought_up_to_date(findings: Findings, scan: Volume | None, tracer: str | No
     if not is_old:
         return findings
     answers = tuple(_with_true_peak(each, scan) for each in findings.answers)
-    return replace(findings, answers=answers, flags=(*flags, _REMEASURED))
+    return with_undecided_flag(scan, replace(findings, answers=answers, flags=(*flags, _REMEASURED)))
 
 
 def _with_true_peak(lesion: Lesion, scan: Volume) -> Lesion:
@@ -53,6 +54,12 @@ def refuse_wrong_pair(baseline: Findings, follow_up: Findings) -> None:
     if before.scan_date and after.scan_date and after.scan_date < before.scan_date:
         raise InputError("The follow-up was scanned before the baseline; give the earlier result first.")
     for name, findings in (("baseline", baseline), ("follow-up", follow_up)):
+        if UNREAD in findings.flags:
+            raise InputError(
+                f"The {name} holds only reference regions, which is not the same as no disease; mark its lesions, or "
+                "else record that it has none.",
+                "--no-lesion",
+            )
         if findings.lesions and not findings.tumours:
             raise InputError(
                 f"None of the {name}'s structures is a tumour, which is not the same as no disease; measure its "
@@ -77,9 +84,8 @@ def pair_flags(baseline: Findings, follow_up: Findings) -> list[Flag]:
         message = "The scans were contoured with different learned priors, which alone changes MTV and TLG."
         flags.append(Flag("priors_differ", message))
     for name, findings in (("Baseline", baseline), ("Follow-up", follow_up)):
-        flags += [
-            replace(flag, message=f"{name}: {flag.message}") for flag in findings.flags if flag.code != "no_lesion"
-        ]
+        own = (flag for flag in findings.flags if flag.code not in (NO_LESION.code, HOTTER_UPTAKE))
+        flags += [replace(flag, message=f"{name}: {flag.message}") for flag in own]
         for lesion in findings.tumours:
             flags += [replace(flag, message=f"{name}, {lesion.request.name}: {flag.message}") for flag in lesion.flags]
     return flags

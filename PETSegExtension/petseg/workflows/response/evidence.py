@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from petseg.lesion.findings import Findings
 from petseg.measures.comparability import Condition
 from petseg.measures.percist import ReadersWord
+from petseg.workflows.lesions.references import hottest
 from petseg.workflows.response.changes import Change
 from petseg.workflows.response.courses import NEW, NOT_COVERED, UPTAKE_LEFT, Course, names_of, with_status
 from petseg.workflows.response.sites import Tracking
@@ -23,6 +24,10 @@ class Evidence:
     def left(self) -> list[Course]:
         """The baseline's lesions that count as disease although the follow-up has no contour there."""
         return with_status(self.courses, UPTAKE_LEFT)
+
+    def hottest_after(self, figure: str) -> float | None:
+        """Return the follow-up's highest "max" or "peak", with any uptake that is left with no contour."""
+        return hottest(self.follow_up, figure, [each.after for each in self.left])
 
     @property
     def sites_measured(self) -> bool:

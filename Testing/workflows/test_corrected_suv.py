@@ -1,0 +1,69 @@
+"""A result of 0.2.0 whose scan now reads in another SUV, since its series' time was too early."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import made_dicom as made
+import petseg
+from petseg.lesion.findings import ImageFile
+from petseg.measures.peak import WHOLE_VOXELS
+
+GRID, LIVER = petseg.Grid.axial((16, 20, 36), 4.0), (-40, 0, 0)
+REQUEST = petseg.LesionRequest(petseg.Box((30, 0, 0), (50, 50, 50)), petseg.Settings("t50"))
+SUV = np.where(made.ball(GRID, 12, (30, 0, 0)), 10.0, 2.0)
+
+
+def stored(folder, beds, *, is_old=True, requests=(REQUEST,)):
+    """Save the scan, which began at 11:00, and a result that took its series' time of 10:10 for the start."""
+    slices = made.pet_series(SUV * made.bq_per_suv(), GRID, SeriesTime="101000")
+    for index, each in enumerate(slices):
+        bed = index * beds // len(slices)
+        each.AcquisitionTime, each.FrameReferenceTime = f"11{2 * bed:02}00", 120_000 * bed
+    scan = petseg.read_volume(made.save(slices, folder / "pet"), scan_time="10:10")
+    findings = petseg.segment_scan(scan, requests, {"liver": LIVER}, image=ImageFile.at(folder / "pet"))
+    petseg.save_findings(scan, findings, folder / "old")
+    if is_old:
+        document = json.loads((folder / "old" / "result.json").read_text())
+        for each in (*document["lesions"], *document["references"].values()):
+            each["peak_definition"] = WHOLE_VOXELS
+        (folder / "old" / "result.json").write_text(json.dumps(document))
+    return folder / "old"
+
+
+def compared(petseg_cli, old, folder):
+    done = petseg_cli("compare", old, old, "--out", folder / "response")
+    assert done.status == 0, done.err
+    return petseg.load_response(folder / "response")
+
+
+def test_it_opens_as_stored_and_is_compared_on_the_true_scale(petseg_cli, tmp_path):
+    old = stored(tmp_path, beds=3)
+    assert petseg.load_findings(old).lesions[0].uptake.max == pytest.approx(7.29, abs=0.01)
+    response = compared(petseg_cli, old, tmp_path)
+    changes = response.changes
+    assert (changes["max"].baseline, changes["tlg"].baseline / changes["mtv_ml"].baseline) == pytest.approx(
+        (10, 10), 1e-3
+    )
+    assert (response.category, response.header.source.uptake_time_min) == ("SMD", 60)
+    assert any(flag.code == "suv_corrected" and "1.37 times" in flag.message for flag in response.header.flags)
+
+
+def test_where_nothing_settles_the_suv_there_is_no_category(petseg_cli, tmp_path):
+    response = compared(petseg_cli, stored(tmp_path, beds=1), tmp_path)
+    assert (response.category, response.header.units) == ("not assessable", "Bq/ml")
+    assert {"suv_corrected", "no_suv"} <= {flag.code for flag in response.header.flags}
+
+
+@pytest.mark.parametrize("requests", [(REQUEST,), ()])
+def test_a_new_result_is_never_put_on_other_values(petseg_cli, tmp_path, requests):
+    new = stored(tmp_path, beds=3, is_old=False, requests=requests)
+    assert "values are not those" in petseg_cli("compare", new, new, "--out", tmp_path / "response").err
+
+
+def test_nor_is_an_old_one_if_the_scan_has_no_uid_to_know_it_by(tmp_path):
+    old, scan = petseg.load_findings(stored(tmp_path, beds=3)), petseg.read_volume(tmp_path / "pet")
+    with pytest.raises(petseg.InputError, match="values are not those"):
+        petseg.assess_response(old, old, baseline_scan=replace(scan, source=replace(scan.source, series_uid="")))
