@@ -61,6 +61,7 @@ _MODULE_OF = {
     "suggest_deauville": "workflows.lesions.references",
     "with_left_out": "workflows.lesions.corrections",
     "with_point": "workflows.lesions.corrections",
+    "with_rest_normal": "workflows.lesions.undecided",
 }
 __all__ = list(_MODULE_OF)
 
