@@ -21,7 +21,7 @@ def stored(folder, beds, *, is_old=True, requests=(REQUEST,)):
     slices = made.pet_series(SUV * made.bq_per_suv(), GRID, SeriesTime="101000")
     for index, each in enumerate(slices):
         bed = index * beds // len(slices)
-        each.AcquisitionTime, each.FrameReferenceTime = f"11{2 * bed:02}00", 120_000 * bed
+        each.AcquisitionTime, each.FrameReferenceTime = "110000", 120_000 * bed  # All bear the first bed's time.
     scan = petseg.read_volume(made.save(slices, folder / "pet"), scan_time="10:10")
     findings = petseg.segment_scan(scan, requests, {"liver": LIVER}, image=ImageFile.at(folder / "pet"))
     petseg.save_findings(scan, findings, folder / "old")
