@@ -52,17 +52,30 @@ def test_what_a_file_states_outweighs_a_name_unless_it_is_a_programs_default():
 
 
 def test_a_lesion_that_is_named_by_its_place_never_goes_out_under_an_organs_name():
-    assert [default_name(name, "GTV") for name in ("left neck", "liver 2")] == ["GTV_Neck_L", "GTV2_Liver"]
+    assert [default_name(name, "GTV") for name in ("left neck", "liver 2")] == ["GTV^Neck_L", "GTV2_Liver"]
     assert default_name("liver", "ORGAN") == "liver"
     regions = [name for _, name in places._REGIONS]
     for place in (*regions, *places._HOSTS.values(), *places._PAIRED_HOSTS.values(), "leg", "arm", "shoulder"):
-        assert (name := default_name(f"right {place} 12", "GTV")).startswith("GTV12_") and len(name) <= 16
+        assert (name := default_name(f"right {place} 12", "GTV")).startswith("GTV12") and len(name) <= 16
 
 
 def test_default_names_follow_tg_263():
     assert [default_name(name, "GTV") for name in ("Lesion 2", "mask", "Left node")] == ["GTV2", "GTV", "Left node"]
     assert [margin_name(name, "CTV", 5) for name in ("GTVn2", "Left upper node")] == ["CTVn2", "CTV_Left_upper_n"]
-    assert [margin_name(name, "AVOIDANCE", 5) for name in ("SpinalCord", "BrachialPlex_L")] == [
-        "SpinalCord_PRV05",
-        "BrachialPlex_PRV",
+    assert [margin_name(name, "AVOIDANCE", 3) for name in ("Brainstem", "OpticNrv_L", "OpticChiasm")] == [
+        "Brainstem_PRV03",
+        "OpticNrv_PRV03_L",
+        "OpticChiasm_PRV3",
     ]
+
+
+def test_a_shortened_prv_keeps_its_side():
+    assert [margin_name(f"BrachialPlex_{side}", "AVOIDANCE", 5) for side in "LR"] == [
+        "BrachialPl_PRV_L",
+        "BrachialPl_PRV_R",
+    ]
+
+
+def test_tg_263s_category_roots_mean_an_organ_unless_a_tumour_is_named():
+    names = "A_Celiac", "Musc_Masseter_L", "VB_T04", "Bone_Met", "V_50"
+    assert [identified(name)[0] for name in names] == ["ORGAN", "ORGAN", "ORGAN", "GTV", ""]

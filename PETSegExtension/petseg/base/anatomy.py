@@ -41,6 +41,7 @@ _ABNORMAL, _TISSUE = Term("49755003", "SCT", "Morphologically Abnormal Structure
 _TARGET = Term("130041", "DCM", "RT Target")
 LEFT, RIGHT = Term("7771000", "SCT", "Left"), Term("24028007", "SCT", "Right")
 TISSUE, HEART = Anatomy(_TISSUE, _TISSUE), organ("80891009", "Heart")
+LUNG = organ("39607008", "Lung")
 ANATOMY_OF_TYPE = {
     "GTV": Anatomy(_ABNORMAL, Term("108369006", "SCT", "Neoplasm")),
     "CTV": Anatomy(_TARGET, Term("228792002", "SCT", "CTV")),

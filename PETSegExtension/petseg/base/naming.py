@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from petseg.base.anatomy import ANATOMY_OF_TYPE, HEART, LEFT, RIGHT, Anatomy, organ
+from petseg.base.anatomy import ANATOMY_OF_TYPE, HEART, LEFT, LUNG, RIGHT, Anatomy, organ
 from petseg.base.structure import SHORT_NAME_LENGTH, TARGET_TYPES
 
 # The SNOMED CT code and meaning of each organ, and its other spellings in small letters without spaces.
@@ -22,7 +22,7 @@ _ORGANS = (
     ("64033007", "Kidney", "niere rein rinon"),
     ("4596009", "Larynx", ""),
     ("10200004", "Liver", "leber foie higado fegato"),
-    ("39607008", "Lung", "lunge poumon pulmon polmone"),
+    (LUNG.kind.value, "Lung", "lunge poumon pulmon polmone"),
     ("91609006", "Mandible", "bonemandible"),
     ("15776009", "Pancreas", ""),
     ("45289007", "Parotid gland", "parotid parotis parotide"),
@@ -71,7 +71,9 @@ _TUMOUR = _vocabulary(
 _TARGET = re.compile(r"[gcp]tv|(?<![a-z])itv", re.IGNORECASE)
 _GROWN = re.compile(r"\+\s*\d|\d\s*[cm]m|margin|expan", re.IGNORECASE)
 _MINUS_TARGET = re.compile(r"(.+?)[\s_]*(?:-|minus|sub)[\s_]*i?[gcpi]tv", re.IGNORECASE)
-_PLACES = "head|neck|chest|abdomen|pelvis|thigh|leg|shoulder|arm|liver|spleen|brain|stomach|lung|kidney"
+_ORGAN_ROOT = re.compile(r"(?:A|V|CN|Glnd|Bone|Musc|Spc|VB|Sinus)_[A-Z]")  # TG-263's, as in A_Carotid and VB_T04.
+_LISTED_PLACES = ("liver", "spleen", "brain", "stomach", "lung", "kidney")  # TG-263's list has no parts of the body.
+_PLACES = "|".join(("head", "neck", "chest", "abdomen", "pelvis", "thigh", "leg", "shoulder", "arm", *_LISTED_PLACES))
 _BY_PLACE = re.compile(rf"(?:(left|right) )?({_PLACES})(?: (\d+))?")  # As PETSeg names a lesion.
 _UNNAMED = re.compile(r"(?:Lesion|Structure|mask)(?: (\d+))?")
 
@@ -103,7 +105,8 @@ def mentions_an_organ(name: str) -> bool:
 def default_name(name: str, roi_type: str) -> str:
     """Return TG-263's name for a target that the user has not named, so "GTV2" for "Lesion 2".
 
-    "left neck" becomes "GTV_Neck_L". A tumour that went out as "liver" could be taken for the organ.
+    A tumour that went out as "liver" could be taken for the organ, so it becomes "GTV_Liver". A place that TG-263 does
+    not list follows a caret, as in "GTV^Neck_L".
     """
     if roi_type not in TARGET_TYPES:
         return name
@@ -111,7 +114,8 @@ def default_name(name: str, roi_type: str) -> str:
         return roi_type + (unnamed[1] or "")
     if placed := _BY_PLACE.fullmatch(name):
         side, place, number = placed.groups("")
-        return "_".join(filter(None, (roi_type + number, place.capitalize(), side[:1].upper())))
+        mark = "_" if place in _LISTED_PLACES else "^"
+        return f"{roi_type}{number}{mark}{place.capitalize()}" + (f"_{side[0].upper()}" if side else "")
     return name
 
 
@@ -122,9 +126,13 @@ def margin_name(name: str, roi_type: str, reach_mm: float | None) -> str:
     name = "_".join(name.split())
     if roi_type in TARGET_TYPES:
         return f"{roi_type}_{name}"[:SHORT_NAME_LENGTH]
-    if reach_mm and reach_mm % 1 == 0 and len(whole := f"{name}_PRV{reach_mm:02.0f}") <= SHORT_NAME_LENGTH:
-        return whole
-    return f"{name[: SHORT_NAME_LENGTH - 4]}_PRV"
+    root, side = (name[:-2], name[-2:]) if name.endswith(("_L", "_R")) else (name, "")  # The side stays last.
+    if reach_mm and reach_mm % 1 == 0:
+        for reach in (f"{reach_mm:02.0f}", f"{reach_mm:.0f}"):
+            if len(whole := f"{root}_PRV{reach}{side}") <= SHORT_NAME_LENGTH:
+                return whole
+    ending = f"_PRV{side}"
+    return root[: SHORT_NAME_LENGTH - len(ending)].rstrip("_") + ending
 
 
 def _by_code(anatomy: Anatomy, named_type: str) -> str:
@@ -150,7 +158,7 @@ def _by_name(name: str) -> tuple[str, Anatomy | None]:
     words = [word for word in words if word not in _SIDES and word != "patient"]
     if coded := _CODED.get("".join(words)) or _CODED.get("".join(words).removesuffix("s")):
         return "ORGAN", organ(*coded, sides.pop() if len(sides) == 1 else None)
-    if mentions_an_organ(name) and all(_is_in(_NORMAL | _PARTS, word) for word in words):
+    if _ORGAN_ROOT.match(name) or (mentions_an_organ(name) and all(_is_in(_NORMAL | _PARTS, word) for word in words)):
         return "ORGAN", None
     return "", None
 
