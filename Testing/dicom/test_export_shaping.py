@@ -1,7 +1,9 @@
 """Trimming, margins, joining and the measurement report."""
 
 import json
+from dataclasses import replace
 
+import highdicom as hd
 import numpy as np
 import pydicom
 import pytest
@@ -11,6 +13,7 @@ import petseg
 from made_dicom import CT_GRID, PET_GRID, SOURCE, ball, ct_series, enhanced, save
 from made_structures import dicom_errors, run, structure
 from petseg import InputError, Volume, export_structures, read_structures
+from petseg.base.anatomy import LUNG
 from petseg.files.images import read_image, write_image
 
 ROUND_THE_AIRWAY = ball(neck.GRID, 18, (4, 0, 50))
@@ -169,6 +172,29 @@ def test_air_is_found_on_other_kinds_of_ct(tmp_path, kind):
     save(enhanced(slices) if kind == "enhanced" else slices[:20:2] + slices[20:], tmp_path / "ct")
     report = export_structures(structure(ROUND_THE_AIRWAY, neck.GRID), tmp_path / "ct", nrrd=tmp_path / "m.nrrd")
     assert report.structures[0].air_ml == pytest.approx(ml(ROUND_THE_AIRWAY & neck.TRACHEA))
+
+
+def test_only_the_slices_that_decide_a_figure_are_read(tmp_path):
+    slices, tumour = ct_series(neck.GRID, neck.hounsfield()), ball(neck.GRID, 9, (40, 0, 60))
+    for each, cut in zip(slices, tumour, strict=True):
+        if not cut.any():
+            each.PixelData = each.PixelData[:100]
+    masks = [structure(tumour, neck.GRID), structure(neck.BODY, neck.GRID).retyped("EXTERNAL")]
+    masks.append(replace(structure(neck.LUNGS, neck.GRID).retyped("ORGAN"), anatomy=LUNG))
+    report = export_structures(masks, save(slices, tmp_path / "ct"), nrrd=tmp_path / "m.seg.nrrd")
+    assert [each.air_ml for each in report.structures] == [0, None, None]
+
+
+@pytest.mark.parametrize("apart_mm", [4, 16])
+def test_highdicom_reads_a_seg_whose_frames_do_not_fill_whole_bytes(tmp_path, apart_mm):
+    grid = petseg.Grid.axial((14, 19, 21), 2.0)
+    slices, masks = ct_series(grid, np.zeros(grid.shape)), [ball(grid, 7, (x, 1, 2)) for x in (-8, apart_mm - 8)]
+    export_structures([structure(each, grid) for each in masks], save(slices, tmp_path / "ct"), seg=tmp_path / "s.dcm")
+    seg = hd.seg.segread(tmp_path / "s.dcm")
+    uids = [each.SOPInstanceUID for each in slices]
+    found = seg.get_pixels_by_source_instance(uids, assert_missing_frames_are_empty=True)
+    assert np.array_equal(found, np.stack(masks, -1)) and dicom_errors(tmp_path / "s.dcm") == set()
+    assert seg.SegmentsOverlap == ("YES" if apart_mm < 14 else "NO")
 
 
 def test_a_ct_whose_pixels_cannot_be_read_takes_contours_but_no_trimming(tmp_path):

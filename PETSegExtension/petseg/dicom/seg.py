@@ -1,7 +1,9 @@
 """Writing a DICOM Segmentation through highdicom."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import astuple
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +23,11 @@ from petseg.dicom.writing import SERIES_NUMBER, code_item, item, new_series, sav
 
 
 def write_seg(structures: Sequence[Structure], reference: ReferenceSeries, path: Path) -> Dataset:
-    """Write structures that are on the reference's grid as binary segments, which may overlap."""
+    """Write structures that are on the reference's grid as binary segments, which may overlap.
+
+    highdicom lays out the frames from slices of one pixel. Given the real ones, it would search a whole layer for each
+    structure, which takes more time and memory than all the rest.
+    """
     cuts = [dict(reference.cuts(structure.mask)) for structure in structures]
     planes = [plane for plane in reference.slices if any(plane in cut for cut in cuts)]
     first = planes[0]
@@ -30,7 +36,7 @@ def write_seg(structures: Sequence[Structure], reference: ReferenceSeries, path:
     step_mm = float(reference.grid.spacing_mm[0])
     segmentation = hd.seg.Segmentation(
         source_images=_source_images(planes, reference),
-        pixel_array=_pixels(structures, cuts, planes),
+        pixel_array=np.array([[plane in cut for cut in cuts] for plane in planes], np.uint8)[:, None, None],
         segmentation_type="BINARY",
         segment_descriptions=[_description(number, structure) for number, structure in enumerate(structures, 1)],
         **new_series(SERIES_NUMBER + 1, "segments"),
@@ -39,7 +45,11 @@ def write_seg(structures: Sequence[Structure], reference: ReferenceSeries, path:
         pixel_measures=hd.PixelMeasuresSequence(first.pixel_spacing_mm, step_mm, step_mm),
         plane_positions=positions if is_multiframe else None,
     )
-    # Only the slices that are touched were handed over, to save memory, but the whole series is the source.
+    segmentation.Rows, segmentation.Columns = first.shape
+    segmentation.PixelData = _pixel_data(segmentation, structures, cuts, planes)
+    is_overlapping = any(one.mask.overlaps(other.mask) for one, other in combinations(structures, 2))
+    segmentation.SegmentsOverlap = "YES" if is_overlapping else "NO"
+    # Only the slices that are touched were handed over, but the whole series is the source.
     segmentation.ReferencedSeriesSequence[0].ReferencedInstanceSequence = [
         item(ReferencedSOPClassUID=first.text("SOPClassUID"), ReferencedSOPInstanceUID=uid)
         for uid in dict.fromkeys(plane.text("SOPInstanceUID") for plane in reference.slices)
@@ -52,24 +62,27 @@ def write_seg(structures: Sequence[Structure], reference: ReferenceSeries, path:
     return segmentation
 
 
-def _pixels(structures: Sequence[Structure], cuts: list[dict[Plane, np.ndarray]], planes: list[Plane]) -> np.ndarray:
-    """Return a label map or, only if structures overlap, a layer for each, which takes that much more memory."""
-    places: list[tuple[int, Any, np.ndarray]] = [
-        (layer, (k, *structure.mask.window[1:]), cuts[layer][plane])
-        for layer, structure in enumerate(structures)
-        for k, plane in enumerate(planes)
-        if plane in cuts[layer]
-    ]
-    labels = np.zeros((len(planes), *planes[0].shape), np.min_scalar_type(len(structures)))
-    for layer, window, cut in places:
-        labels[window][cut] = layer + 1
-    if np.count_nonzero(labels) == sum(np.count_nonzero(cut) for *_, cut in places):
-        return labels
-    refuse_past(4 * MAX_IMAGE_VOXELS, labels.size * len(structures), "The SEG of overlapping structures", "voxels")
-    layers = np.zeros((len(structures), *labels.shape), np.uint8)
-    for layer, window, cut in places:
-        layers[layer][window] = cut
-    return np.moveaxis(layers, 0, -1)
+def _pixel_data(
+    segmentation: Dataset, structures: Sequence[Structure], cuts: list[dict[Plane, np.ndarray]], planes: list[Plane]
+) -> bytes:
+    """Return the bits of the frames that a SEG lists, in its own order."""
+    groups, positions = segmentation.PerFrameFunctionalGroupsSequence, np.array([each.position_lps for each in planes])
+    refuse_past(4 * MAX_IMAGE_VOXELS, len(groups) * math.prod(planes[0].shape), "The SEG", "voxels")
+    packed = []
+    for start in range(0, len(groups), 8):  # Frames follow without a gap, and eight of them fill whole bytes.
+        frames = np.zeros((len(batch := groups[start : start + 8]), *planes[0].shape), bool)
+        for frame, group in zip(frames, batch, strict=True):
+            tags = {
+                each.keyword: each.value[0]
+                for each in (*segmentation.SharedFunctionalGroupsSequence[0], *group)
+                if each.value
+            }
+            index = tags["SegmentIdentificationSequence"].ReferencedSegmentNumber - 1
+            position = np.array(tags["PlanePositionSequence"].ImagePositionPatient, float)
+            plane = planes[np.linalg.norm(positions - position, axis=1).argmin()]
+            frame[structures[index].mask.window[1:]] = cuts[index][plane]
+        packed.append(np.packbits(frames, bitorder="little").tobytes())
+    return b"".join(packed)
 
 
 def _source_images(planes: list[Plane], reference: ReferenceSeries) -> list[Dataset]:
@@ -77,7 +90,7 @@ def _source_images(planes: list[Plane], reference: ReferenceSeries) -> list[Data
     first, common = planes[0], item(**dict.fromkeys(reference.header().dir()))
     for keyword in ("SOPClassUID", "SeriesInstanceUID", "StudyInstanceUID", "FrameOfReferenceUID", "Modality"):
         setattr(common, keyword, first.text(keyword))
-    common.Rows, common.Columns = first.shape
+    common.Rows = common.Columns = 1
     if common.SOPClassUID.type != "SOP Class":
         raise InputError("The reference series is not of a standard SOP class, so a SEG cannot refer to it.")
     if first.frame_index is None:

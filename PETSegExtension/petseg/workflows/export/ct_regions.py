@@ -7,8 +7,8 @@ import numpy as np
 from scipy import ndimage
 
 from petseg.base import units
-from petseg.base.block import Block
-from petseg.base.grid import Grid
+from petseg.base.block import Block, bounding_window
+from petseg.base.grid import Grid, Window
 from petseg.base.resampling import clipped
 from petseg.dicom.folder import quiet_pydicom
 from petseg.dicom.pixels import read_pixels
@@ -49,7 +49,8 @@ class CtRegions:
         self._spacing_mm = self._ct.grid.spacing_mm
         self._strides = np.maximum(np.rint(_COARSE_MM / self._spacing_mm), 1).astype(int)
         self._hu: dict[int, np.ndarray] = {}
-        self._classified: dict[int, dict[str, np.ndarray]] = {}
+        self._opens: dict[int, np.ndarray] = {}
+        self._lungs: dict[int, np.ndarray] = {}
         self._lung_distances: dict[int, tuple[int, np.ndarray]] = {}
 
     def part_of(self, mask: Block, region: str) -> Block:
@@ -68,7 +69,10 @@ class CtRegions:
             if region == "bone":
                 found[index] = voxels[index] & self._bone(hu)[in_plane]
             elif (hu[in_plane][voxels[index]] < _SKIN_HU).any():
-                found[index] = voxels[index] & self._gas(int(index) + corner[0])[region][in_plane]
+                k = int(index) + corner[0]
+                found[index] = voxels[index] & (hu < AIR_HU if region == "air" else self._open(k))[in_plane]
+                if found[index].any():  # Finding the lung takes the slices far round this one.
+                    found[index] &= ~self._lung(k)[in_plane]
         return inside.like(inside.own_grid.upright.undo(found) if is_turned else found)
 
     def _slices(self, planes: Sequence[int]) -> list[np.ndarray]:
@@ -88,35 +92,40 @@ class CtRegions:
         is_marrow = np.bincount(labels.ravel()) * self._spacing_mm[1:].prod() < _MARROW_MM2
         return (labels == 0) | ((is_marrow & ~_reaches_edge(labels))[labels] & (hu > _SKIN_HU))
 
-    def _gas(self, k: int) -> dict[str, np.ndarray]:
-        if k not in self._classified:
+    def _open(self, k: int) -> np.ndarray:
+        """Return what the body does not enclose."""
+        if k not in self._opens:
             [hu] = self._slices([k])
             tissue = hu > _SKIN_HU
             size = np.rint(_SHEET_MM / self._spacing_mm[1:]).astype(int) | 1
-            solid = tissue & ndimage.maximum_filter(ndimage.minimum_filter(tissue, size), size + 2)
-            is_open = ~_filled(solid)
-            lung = self._lung(k, hu, is_open)
-            self._classified[k] = {"air": (hu < AIR_HU) & ~lung, "body": is_open & ~lung}
-        return self._classified[k]
+            self._opens[k] = ~_filled(tissue & _spread(~_spread(~tissue, size), size + 2))
+        return self._opens[k]
 
-    def _lung(self, k: int, hu: np.ndarray, is_open: np.ndarray) -> np.ndarray:
+    def _lung(self, k: int) -> np.ndarray:
+        if k not in self._lungs:
+            self._lungs[k] = self._find_lung(k)
+        return self._lungs[k]
+
+    def _find_lung(self, k: int) -> np.ndarray:
         """Return the pockets that hold a lung's thick part, or that lie near it and are as dense as lung."""
-        coarse = self._distance_from_lung(k)
+        [hu], coarse = self._slices([k]), self._distance_from_lung(k)
         if coarse.min() > _LUNG_EDGE_MM:
             return np.zeros(hu.shape, bool)
         rows, columns = (np.arange(size) // stride for size, stride in zip(hu.shape, self._strides[1:], strict=True))
-        distance, (pockets, _) = coarse[rows][:, columns], ndimage.label(hu <= _SKIN_HU)
+        pockets, last = ndimage.label(hu <= _SKIN_HU)
+
+        def within(distance_mm: float) -> np.ndarray:
+            return (coarse < distance_mm)[:, columns][rows]
 
         def count(where: np.ndarray) -> np.ndarray:
-            return np.bincount(pockets[where], minlength=pockets.max() + 1)
+            return np.bincount(pockets[where], minlength=last + 1)
 
-        is_thick, is_near = count(distance < _AIRWAY_RADIUS_MM / 2) > 0, count(distance < _LUNG_EDGE_MM) > 0
+        is_thick, is_near = count(within(_AIRWAY_RADIUS_MM / 2)) > 0, count(within(_LUNG_EDGE_MM)) > 0
         is_dense = 2 * count(hu < _LUNG_HU) <= count(hu < AIR_HU)
         is_lung = np.where(_reaches_edge(pockets), is_thick & is_dense, is_thick | (is_dense & is_near))
         is_lung[0] = False
         # A lung that the field of view cuts open may join the air outside, and is then known by its thick part alone.
-        cut_open = is_open & (distance < _THICK_LUNG_MM)
-        return _filled(is_lung[pockets]) | cut_open
+        return _filled(is_lung.take(pockets)) | (self._open(k) & within(_THICK_LUNG_MM))
 
     def _distance_from_lung(self, k: int) -> np.ndarray:
         """Return, on a slice's coarse voxels, the distance in millimetres to the core of a lung."""
@@ -125,13 +134,16 @@ class CtRegions:
         if (slab := k // stride // depth) not in self._lung_distances:
             first = max(slab * depth - context, 0)
             planes = range(self._ct.grid.shape[0])[first * stride : ((slab + 1) * depth + context) * stride : stride]
-            shrunk = [
-                ndimage.uniform_filter(hu, self._strides[1:], np.float32)[:: self._strides[1], :: self._strides[2]]
-                for hu in self._slices(planes)
-            ]
+            shrunk = [_shrunk(hu, *self._strides[1:]) for hu in self._slices(planes)]
             self._lung_distances[slab] = first, _core_distances(np.array(shrunk), self._spacing_mm * self._strides)
         first, distances = self._lung_distances[slab]
         return distances[k // stride - first]
+
+
+def _shrunk(hu: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """Return the means of a slice's blocks of so many rows and columns."""
+    narrow = ndimage.uniform_filter1d(hu, columns, output=np.float32)[:, ::columns]
+    return ndimage.uniform_filter1d(narrow, rows, axis=0)[::rows]
 
 
 def _core_distances(hu: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
@@ -144,24 +156,42 @@ def _core_distances(hu: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
         pockets, _ = ndimage.label(plane)
         plane &= ~_reaches_edge(pockets)[pockets] | (values > _FOAM_HU)
         plane |= _filled(plane)  # Vessels and tumours belong to the lung round them.
-    cores, count = ndimage.label(ndimage.distance_transform_edt(light, spacing_mm) > _AIRWAY_RADIUS_MM)
+    depths, near = np.zeros(hu.shape), _window_round(light, 1)
+    depths[near] = ndimage.distance_transform_edt(light[near], spacing_mm)
+    cores, count = ndimage.label(depths > _AIRWAY_RADIUS_MM)
     is_lung = np.zeros(count + 1, bool)
     for label, box in enumerate(ndimage.find_objects(cores), 1):
         values = hu[box][cores[box] == label]
         is_dense = 2 * np.count_nonzero(values < _LUNG_HU) < np.count_nonzero(values < _SKIN_HU)
         is_lung[label] = is_dense or values.size * spacing_mm.prod() / 1000 > _EMPHYSEMA_ML
-    if not is_lung.any():
-        return np.full(hu.shape, np.inf)
-    distances = ndimage.distance_transform_edt(~is_lung[cores], spacing_mm)
-    steps = math.ceil(_LUNG_EDGE_MM / spacing_mm.min())
-    is_joined = ndimage.binary_dilation(is_lung[cores], iterations=steps, mask=light)
-    return np.where(is_joined | (distances < _THICK_LUNG_MM), distances, np.inf)
+    distances = np.full(hu.shape, np.inf)
+    if is_lung.any():
+        steps, lung = math.ceil(_LUNG_EDGE_MM / spacing_mm.min()), is_lung[cores]
+        near = _window_round(lung, steps)
+        straight = ndimage.distance_transform_edt(~lung[near], spacing_mm)
+        is_joined = ndimage.binary_dilation(lung[near], iterations=steps, mask=light[near])
+        distances[near] = np.where(is_joined | (straight < _THICK_LUNG_MM), straight, np.inf)
+    return distances
+
+
+def _window_round(mask: np.ndarray, steps: int) -> Window:
+    return tuple(slice(max(part.start - steps, 0), part.stop + steps) for part in bounding_window(mask))
+
+
+def _spread(mask: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """Dilate a slice by a rectangle of odd sides, many times faster than SciPy's `maximum_filter`."""
+    mask = mask.copy()
+    for view, side in zip((mask, mask.T), size, strict=True):
+        for _ in range(side // 2):
+            view[1:] |= view[:-1]
+            view[:-1] |= view[1:]
+    return mask
 
 
 def _filled(mask: np.ndarray) -> np.ndarray:
     """Fill a slice's holes, many times faster than SciPy's `binary_fill_holes`."""
     labels, _ = ndimage.label(~mask)
-    return ~_reaches_edge(labels)[labels]
+    return ~_reaches_edge(labels).take(labels)
 
 
 def _reaches_edge(labels: np.ndarray) -> np.ndarray:

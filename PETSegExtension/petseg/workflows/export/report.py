@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from petseg.base.anatomy import LUNG
 from petseg.base.errors import Flag
 from petseg.base.structure import TARGET_TYPES, Structure
 from petseg.workflows.export.ct_regions import CtRegions
@@ -27,7 +28,8 @@ class Exported:
     files
         Its `path` and `volume_ml` in each file, as read back.
     air_ml, outside_body_ml
-        How much of what was written is air, and how much lies outside the body. None without a CT.
+        How much of what was written is air, and how much lies outside the body. None without a CT, and for the body
+        outline and the lungs.
     trimmed_ml
         The volume that each of "air", "body" and "bone" removed.
     """
@@ -75,7 +77,11 @@ def surveyed(structures: Sequence[Structure], ct: CtRegions | None) -> ExportRep
     """Return the report on structures that lie inside the reference, without their files."""
     rows, flags = [], list[Flag]()
     for each in structures:
-        air_ml, outside_ml = (ct.part_of(each.mask, region).volume_ml if ct else None for region in ("air", "body"))
+        air_ml = outside_ml = None
+        # These hold gas by nature, and would have the whole CT read for a figure that tells nothing.
+        is_airy = each.roi_type == "EXTERNAL" or (each.roi_type == "ORGAN" and each.codes.kind.value == LUNG.kind.value)
+        if ct and not is_airy:
+            air_ml, outside_ml = (ct.part_of(each.mask, region).volume_ml for region in ("air", "body"))
         rows.append(
             Exported(
                 each.name, each.roi_type, each.before_ml, each.mask.volume_ml, (), air_ml, outside_ml, each.trimmed_ml
