@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 import slicer
+from scipy import ndimage
 
 import petseg
 from extension.lesion_steps import APART, LEFT, RIGHT
+from made_dicom import ball
 from petseg.base.progress import no_progress
 from petseg.lesion.regions import holds
 from PETSegLib.logic.lesion.painting import Painter
@@ -54,6 +56,19 @@ def test_a_box_and_a_click_add_the_modules_contours_and_a_correction_spares_the_
     painter.correct(no_progress, not_this=(rim := (35, 10, 21),))
     painted = segments.read_segment(effect.segmentation, "GTV", pet)
     assert not holds(painted, rim) and holds(painted, RIGHT.center) and (painted.full() >= first).all()
+
+
+def test_not_this_on_the_rim_trims_a_tiny_boxed_lesion_and_on_its_peak_removes_it(scene):
+    grid = petseg.Grid.axial((32, 32, 32), 4.0)
+    uptake = 6 * ball(grid, 5, (2, 2, 2)) + np.random.default_rng(1).normal(1, 0.5, grid.shape)
+    pet = add_scan(petseg.Volume(ndimage.gaussian_filter(uptake, 0.7).astype(np.float32), grid, "SUVbw"), "PET")
+    painter = Painter(Effect(scene, pet))
+    whole = painter.paint(None, petseg.LesionRequest(petseg.Box((4, 3, 0), (30, 30, 30))), no_progress)
+    rim = (6, 2, 2)
+    assert holds(whole.contour, rim)
+    trimmed = painter.correct(no_progress, not_this=(rim,))
+    assert trimmed.volume_ml == pytest.approx(whole.volume_ml - grid.voxel_ml) and not holds(trimmed.contour, rim)
+    assert not painter.correct(no_progress, not_this=((2, 2, 2),)).found
 
 
 def test_a_ct_is_refused_as_the_pet_and_its_segmentation_takes_a_lesion_of_the_pet(scene):

@@ -6,6 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from petseg.base.block import Block
 from petseg.base.box import Box
@@ -18,7 +19,7 @@ from petseg.lesion.patch import BOX_MARGIN_MM, Delineation, Patch
 from petseg.lesion.refine.auto import segment_auto
 from petseg.lesion.refine.left_out import is_plainly_framed
 from petseg.lesion.refine.looks import look_at
-from petseg.lesion.regions import hottest_in
+from petseg.lesion.regions import hottest_in, voxels_at
 from petseg.lesion.registry import segment_patch
 from petseg.lesion.request import LesionRequest
 from petseg.lesion.result import BY_HAND, NO_LESION, Lesion
@@ -107,10 +108,28 @@ def _by_network(volume: Volume, request: LesionRequest) -> Lesion:
         marks, looks = request, look_at(volume.upright(), request)
         patch, window, flags = cut_patch(volume, looks.box, request.excluded)
     answer = segment_auto(patch, marks, looks)
+    if not answer.contour.any() and _trims_only_the_rim(volume, request):
+        # A "not this" point reaches across the whole of a tiny lesion, so here it takes just its own voxel.
+        inside = patch.inside.copy()
+        inside[voxels_at(patch.volume.grid, marks.not_this)] = False
+        patch, marks = replace(patch, inside=inside), replace(marks, not_this=())
+        answer = segment_auto(patch, marks, look_at(volume.upright(), marks))
     if answer.left_out and not answer.contour.any() and is_plainly_framed(patch):  # The box dwarfs it or cuts it short.
         marks = replace(marks, seed=answer.left_out[0].hottest_lps)
         answer = segment_auto(patch, marks, look_at(volume.upright(), marks))
     return _measured(volume, request, patch, window, flags, answer)
+
+
+def _trims_only_the_rim(volume: Volume, request: LesionRequest) -> bool:
+    """Tell whether a box holds a lesion whose inner and hottest voxels are free of "not this" points."""
+    if request.points or not request.not_this:
+        return False
+    contour = _by_network(volume, replace(request, not_this=())).contour
+    if not contour.voxels.any():
+        return False
+    core = ndimage.binary_erosion(contour.voxels)
+    core[voxels_at(contour.own_grid, [hottest_in(volume, contour)])] = True
+    return not core[voxels_at(contour.own_grid, request.not_this)].any()
 
 
 def _by_other_method(volume: Volume, request: LesionRequest) -> Lesion:
