@@ -7,9 +7,11 @@ import petseg
 from extension.lesion_steps import APART, LEFT, open_on, paint, reload_scene
 from made_dicom import ball
 from made_structures import structure
+from petseg.base.block import Block
 from petseg.workflows.contours.reading import read_contours
 from PETSegLib.logic.export import ExportLogic
 from PETSegLib.logic.lesion import results
+from PETSegLib.mrml import segments
 
 MASKS = {"GTVp": ball(APART.grid, 12, LEFT.center), "CTV": ball(APART.grid, 20, LEFT.center)}
 SECTION = "Measure your own contours"
@@ -40,6 +42,21 @@ def test_the_panel_measures_what_python_does_and_a_saved_scene_keeps_it(path, tm
         assert findings.totals.mtv_ml == pytest.approx(MASKS["GTVp"].sum() * APART.grid.voxel_ml)
     user.section(SECTION).click("From a file…", path)
     assert "already" in user.text() and len(user.logic.read.lesions.ids) == 2
+
+
+def test_a_stroke_after_edit_takes_nothing_from_an_overlapping_structure(path, scene):
+    user = open_on(APART)
+    user.section(SECTION).click("From a file…", path)
+    user.section("Lesions").click_row(0)
+    user.click("Edit")
+    pet, lesions, editor = user.logic.pet, user.logic.read.lesions, slicer.vtkSlicerSegmentEditorLogic()
+    editor.SetMRMLScene(scene)
+    editor.SetSegmentEditorNode(scene.GetSingletonNode("SegmentEditor", "vtkMRMLSegmentEditorNode"))
+    stroke = ball(APART.grid, 16, LEFT.center)
+    image = segments.image_of(Block.of(stroke, APART.grid), pet, lesions.segmentation)
+    editor.ModifySegmentByLabelmap(lesions.segmentation, lesions.ids[0], image, editor.ModificationModeAdd, True, False)
+    gtv, ctv = (segments.read_segment(lesions.segmentation, each, pet).full() for each in lesions.ids)
+    assert (gtv == stroke).all() and (ctv == MASKS["CTV"]).all()
 
 
 def test_the_panel_and_the_command_line_export_a_contour_alike(path, tmp_path):

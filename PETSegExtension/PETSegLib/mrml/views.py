@@ -90,3 +90,4 @@ def aim_segment_editor(segmentation: Node, segment_id: str, volume: Node) -> Non
     editor.SetAndObserveSegmentationNode(segmentation)
     editor.SetAndObserveSourceVolumeNode(volume)
     editor.SetSelectedSegmentID(segment_id)
+    editor.SetOverwriteMode(editor.OverwriteNone)  # By default, a stroke on a GTV would cut a hole in its CTV and PTV.
