@@ -47,6 +47,9 @@ class ResponseSection(LesionSection):
             self.button(_("Reset pairs"), _("Forget your corrections of the pairs."), self._reset_pairs),
         )
         self.row(*self._buttons)
+        self._headline = plain_label()  # Above the rest, so that a small screen shows it with no scrolling.
+        self._headline.styleSheet = "font-weight: bold"
+        self.row(self._headline)
         tip = _("Each lesion and its change. Click a row to go there and to correct it. A * marks your corrections.")
         self._pairs = Table(tip, fixed_rows=_PAIRS_IN_SIGHT)
         self._pairs.widget.connect("cellClicked(int,int)", self.act(self._go_to))
@@ -58,10 +61,9 @@ class ResponseSection(LesionSection):
             name: self.choice(_SHORT_QUESTIONS[name], question, options, partial(self._answer, name))
             for name, question in QUESTIONS.items()
         }
-        self._headline, self._reasons, self._changes = plain_label(), plain_label(), plain_label()
-        self._headline.styleSheet = "font-weight: bold"
+        self._reasons, self._changes = plain_label(), plain_label()
         self._questions, self._flags = plain_label(warning=True), plain_label(warning=True)
-        for widget in (self._headline, self._questions, self._reasons, self._changes, self._flags):
+        for widget in (self._questions, self._reasons, self._changes, self._flags):
             self.row(widget)
         tip = _("FDG gets PERCIST, Deauville and Lugano, and PSMA gets RECIP. A scan that names none is taken as FDG.")
         self._tracer = self.choice(_("Tracer"), tip, _TRACERS, lambda key: self._comparison.set_tracer(key or None))
