@@ -11,10 +11,10 @@ from PETSegLib.mrml.views import layout_node
 _BEFORE_THE_PLOT = "PETSeg.LayoutBeforePlot"
 
 
-def show_plot(
+def add_plot(
     table: Node, x_column: str, colors: Mapping[str, Sequence[float]], x_title: str, y_title: str
 ) -> list[Node]:
-    """Plot the columns that `colors` names in a plot view. Return the new chart, followed by its series."""
+    """Plot the columns that `colors` names. Return the new chart, followed by its series."""
     chart = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLPlotChartNode", f"{table.GetName()} plot")
     chart.SetTitle(table.GetName())
     chart.SetXAxisTitle(x_title)
@@ -29,12 +29,16 @@ def show_plot(
         series.SetColor(*color)
         chart.AddAndObservePlotSeriesNodeID(series.GetID())
         nodes.append(series)
+    return nodes
+
+
+def show_plot(chart: Node) -> None:
+    """Show a chart in a plot view, in a layout that has one."""
     layout = layout_node()
     before = layout.GetViewArrangement()
     slicer.modules.plots.logic().ShowChartInLayout(chart)
     if layout.GetViewArrangement() != before:
         layout.SetAttribute(_BEFORE_THE_PLOT, str(before))
-    return nodes
 
 
 def hide_plot(chart: Node) -> None:

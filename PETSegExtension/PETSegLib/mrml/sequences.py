@@ -17,3 +17,9 @@ def proxy_of(sequence: Node) -> Node | None:
     """Return the volume that shows a sequence's current frame. It carries any transform that the user applied."""
     browser = slicer.modules.sequences.logic().GetFirstBrowserNodeForSequenceNode(sequence)
     return browser and browser.GetProxyNode(sequence)
+
+
+def sequence_of(proxy: Node) -> Node | None:
+    """Return the sequence whose current frame a volume shows."""
+    browser = slicer.modules.sequences.logic().GetFirstBrowserNodeForProxyNode(proxy)
+    return browser and browser.GetSequenceNode(proxy)

@@ -17,8 +17,8 @@ from PETSegLib.panels.widgets import enable
 
 
 class OwnContoursSection(LesionSection):
-    def __init__(self, panel: Panel, logic: PETLesionSegmentationLogic) -> None:
-        super().__init__(panel, logic, _("Measure your own contours"), folded=True)
+    def __init__(self, panel: Panel, logic: PETLesionSegmentationLogic, title: str) -> None:
+        super().__init__(panel, logic, title, folded=True)
         tip = _("Names with commas between them. Leave it empty to measure every structure.")
         self._rois = self.field(_("Only these"), tip, qt.QLineEdit())
         self._rois.placeholderText = _("all")

@@ -16,26 +16,25 @@ from petseg.base.reading_options import ReadingOptions
 from petseg.base.volume import Frames, Volume
 from petseg.dynamic.factors import has_scikit_learn
 from petseg.dynamic.settings import DynamicSettings
-from petseg.files.frame_times import with_sidecar, with_tracer, with_typed_times
-from petseg.files.images import is_image_file
+from petseg.files.frame_times import with_tracer, with_typed_times
 from petseg.flow.axis import usual_axis
 from petseg.reports.curves import curve_colour
 from petseg.workflows.dynamic.analysis import Dynamic, analyse_dynamic
 from petseg.workflows.dynamic.folder import DYNAMIC_FILES, save_dynamic, value_title
-from petseg.workflows.dynamic.loaded import checked_frames, stacked_frames
 from petseg.workflows.dynamic.reading import read_dynamic
 from petseg.workflows.scans.reading import converted
+from PETSegLib.logic.frames import frames_of
 from PETSegLib.logic.heart.flow import ShownFlow
 from PETSegLib.logic.heart.reserve import RestAndStress
 from PETSegLib.logic.heart.shown import ShownHeart
 from PETSegLib.logic.scans import ScanNode
 from PETSegLib.logic.state import State
 from PETSegLib.logic.waiting import cancellable
-from PETSegLib.mrml import dicom, plots, segments, sequences, tables
+from PETSegLib.mrml import plots, segments, sequences, tables
 from PETSegLib.mrml.hierarchy import put_beside
 from PETSegLib.mrml.transforms import Node, between
 from PETSegLib.mrml.views import show_pet
-from PETSegLib.mrml.volumes import add_volume, grid_of, volume_of
+from PETSegLib.mrml.volumes import add_volume
 
 _MIDDLE = "Middle of frame"
 _OUTDATED = "The heart, a transform or a setting has changed since these curves were made: press Separate again."
@@ -56,22 +55,6 @@ class Choices:
     same_frame: bool = False
     components: int = DynamicSettings.components
     margin_mm: float = DynamicSettings.margin_mm
-
-
-def frames_of(sequence: Node, progress: Progress = no_progress) -> Frames:
-    """Return a sequence with the times in its DICOM files or sidecar. Its index values are never taken as times."""
-    nodes = sequences.frame_nodes(sequence)
-    volumes = [volume_of(node) for node in nodes]
-    if (proxy := sequences.proxy_of(sequence)) and not any(grid_of(proxy).matches(each.grid) for each in volumes):
-        raise InputError(
-            f"Only the frame on show of {sequence.GetName()} has been moved or cropped; go to another frame, then "
-            "apply any transform without hardening it."
-        )
-    if files := dicom.series_files(nodes[0]):
-        check = partial(checked_frames, volumes, [dicom.instance_uids(node) for node in nodes], files)
-        return cancellable(check, progress, "Checking the frames")
-    path = Path((sequence.GetStorageNode() and sequence.GetStorageNode().GetFileName()) or "")
-    return with_sidecar(stacked_frames(volumes), path) if is_image_file(path) else stacked_frames(volumes)
 
 
 def _read(path: str, heart: Volume, progress: Progress) -> Frames:
@@ -210,7 +193,8 @@ class Curves:
         units = dict.fromkeys(times, "s") | dict.fromkeys(result.curves, result.frames.unit)
         tables.write_table(table, times | result.curves, units)
         colors = {name: [part / 255 for part in curve_colour(number)] for number, name in enumerate(result.curves)}
-        plot = plots.show_plot(table, _MIDDLE, colors, f"{_MIDDLE} (s)", value_title(result))
+        plot = plots.add_plot(table, _MIDDLE, colors, f"{_MIDDLE} (s)", value_title(result))
+        plots.show_plot(plot[0])
 
         name = self.sequence.GetName() if self.sequence else Path(self.choices.path).name
         images += self.flow.show(result, name, space)

@@ -9,6 +9,7 @@ from PETSegLib.logic.lesion.module import PETLesionSegmentationLogic
 from PETSegLib.logic.lesion.reader import Reader
 from PETSegLib.panels.export import ExportSection
 from PETSegLib.panels.lesion.contour import ContourSection
+from PETSegLib.panels.lesion.curves import CurvesSection
 from PETSegLib.panels.lesion.find import FindSection
 from PETSegLib.panels.lesion.lesions import LesionsSection
 from PETSegLib.panels.lesion.method import MethodSection
@@ -27,7 +28,7 @@ def lesion_panel(layout: Any, logic: PETLesionSegmentationLogic) -> Panel:
     panel, reader = Panel(layout, logic.state), Reader(logic)
     mip = MipView(panel, logic)
     panel.parts.append(Follower(logic, panel.watch))
-    ScanSection(panel, logic, mip.widget)
+    scan = ScanSection(panel, logic, mip.widget)
 
     panel.add_page(_("Contour"))
     mip.on_click = ContourSection(panel, logic, reader).click_on_mip
@@ -39,7 +40,7 @@ def lesion_panel(layout: Any, logic: PETLesionSegmentationLogic) -> Panel:
     panel.add_page(_("Review"))
     LesionsSection(panel, logic, reader)
     ReferencesSection(panel, logic)
-    OwnContoursSection(panel, logic)
+    OwnContoursSection(panel, logic, _("Measure your own contours"))
 
     panel.add_page(_("Response"))
     ResponseSection(panel, logic, reader)
@@ -47,6 +48,10 @@ def lesion_panel(layout: Any, logic: PETLesionSegmentationLogic) -> Panel:
     panel.add_page(_("Export"))
     ExportSection(panel, lambda: logic.pet and logic.read.lesions.segmentation, lambda: logic.pet, lambda: logic.ct)
     ResultsSection(panel, logic)
+
+    panel.add_page(_("Curves"))
+    CurvesSection(panel, logic, scan.layout.plot)
+    OwnContoursSection(panel, logic, _("Add your own regions")).widget.collapsed = False
 
     panel.parts.append(mip)  # Last, since it shows what the others draw.
     return panel

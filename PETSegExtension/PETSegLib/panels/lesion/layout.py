@@ -5,12 +5,14 @@ from functools import cache
 import qt
 import slicer
 
+from PETSegLib.mrml import plots
+from PETSegLib.mrml.transforms import Node
 from PETSegLib.mrml.views import layout_node
 from PETSegLib.panels.panel import Panel
 from PETSegLib.panels.widgets import Widget
 
 READING_LAYOUT = 1807  # Slicer leaves the numbers above 100 to extensions.
-_MIP_TAG, _LAYOUT_SETTING = "petsegmip", "MainWindow/layout"
+_MIP_TAG, _PLOT_TAG, _LAYOUT_SETTING = "petsegmip", "PlotView1", "MainWindow/layout"
 
 
 def _plane(name: str, orientation: str) -> str:
@@ -32,6 +34,15 @@ _DESCRIPTION = f"""
   </layout></item>
 </layout>
 """
+_WITH_PLOT = f"""
+<layout type="vertical" split="true">
+  <item splitSize="600"><view class="vtkMRMLPlotViewNode" singletontag="{_PLOT_TAG}"></view></item>
+  <item splitSize="400"><layout type="horizontal">
+    <item>{_plane("Red", "Axial")}</item>
+    <item>{_plane("Green", "Coronal")}</item>
+  </layout></item>
+</layout>
+"""
 
 
 @cache
@@ -50,6 +61,7 @@ class ReadingLayout:
     def __init__(self, panel: Panel, mip: Widget) -> None:
         self._panel, self._mip = panel, mip
         self._users: int | None = None
+        self._chart: Node | None = None
 
     @property
     def is_wanted(self) -> bool:
@@ -71,13 +83,29 @@ class ReadingLayout:
         elif self._users is None:
             _view_factory().setWidget(self._mip)
             self._users = node.GetViewArrangement()
+            node.SetLayoutDescription(READING_LAYOUT, _DESCRIPTION)
             node.SetViewArrangement(READING_LAYOUT)
             node.SaveWithSceneOff()
+
+    def plot(self, chart: Node | None) -> None:
+        """Show a chart in place of the MIP or, in the user's own layout, where Slicer puts one. None takes it away."""
+        last, self._chart = self._chart, chart
+        if last and last is not chart:
+            plots.hide_plot(last)
+        if self._users is not None:
+            description, node = _WITH_PLOT if chart else _DESCRIPTION, layout_node()
+            if node.GetLayoutDescription(READING_LAYOUT) != description:
+                node.SetLayoutDescription(READING_LAYOUT, description)
+            if chart:
+                slicer.mrmlScene.GetSingletonNode(_PLOT_TAG, "vtkMRMLPlotViewNode").SetPlotChartNodeID(chart.GetID())
+        elif chart and chart is not last:
+            plots.show_plot(chart)
 
     def give_back(self, *_: object) -> None:
         users, self._users = self._users, None
         if users is None:
             return
+        self._chart = None  # It leaves the views with this layout.
         layout_node().SaveWithSceneOn()
         if layout_node().GetViewArrangement() == READING_LAYOUT:
             layout_node().SetViewArrangement(users)

@@ -31,7 +31,7 @@ _TOP_SUVS = {
 class ScanSection(LesionSection):
     def __init__(self, panel: Panel, logic: PETLesionSegmentationLogic, mip: Widget) -> None:
         super().__init__(panel, logic, "Scan")
-        self._layout = ReadingLayout(panel, mip)
+        self.layout = ReadingLayout(panel, mip)
         self._fitted: Node = None
         with self.one_row():
             tip = _("The scan to segment. Each PET keeps its own lesions.")
@@ -42,7 +42,7 @@ class ScanSection(LesionSection):
             options = {"": _("Presets")} | {name: name for name in _TOP_SUVS}
             self._preset = self.choice("", _("Usual windows."), options, self._use_preset)
             tip = _("Three planes and a MIP. Untick it for your own layout.")
-            self._reading = self.check_box(_("Reading layout"), tip, self._layout.want)
+            self._reading = self.check_box(_("Reading layout"), tip, self.layout.want)
             self.row(self._reading)
         self._top.setRange(0.1, 1e9)
         self._top.decimals, self._top.keyboardTracking = 1, False
@@ -69,11 +69,11 @@ class ScanSection(LesionSection):
 
     def refresh(self) -> None:
         pet = self.logic.pet
-        self._layout.show(bool(pet))
+        self.layout.show(bool(pet))
         if pet and pet is not self._fitted:
             qt.QTimer.singleShot(0, self._fit_views)  # The views have their new size by then.
         self._fitted = pet
-        self._reading.checked = self._layout.is_wanted
+        self._reading.checked = self.layout.is_wanted
         self._pet.setCurrentNode(pet)
         self._ct.setCurrentNode(self.logic.ct)
         display = pet and pet.GetDisplayNode()
@@ -92,4 +92,4 @@ class ScanSection(LesionSection):
             self.warn(texts.flag_lines(scan.flags) or (unknown if scan.unit == units.UNKNOWN else ""))
 
     def leave(self) -> None:
-        self._layout.give_back()
+        self.layout.give_back()

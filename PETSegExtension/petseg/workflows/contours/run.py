@@ -5,18 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from petseg.base.block import joined
+from petseg.base.block import Block
 from petseg.base.box import Point
 from petseg.base.errors import Flag, InputError
 from petseg.base.progress import Progress, no_progress
 from petseg.base.volume import Volume
 from petseg.files.output import refuse_existing
 from petseg.lesion.findings import Findings, ImageFile
-from petseg.workflows.contours.curves import region_curves
+from petseg.workflows.contours.curves import frames_round, region_curves
 from petseg.workflows.contours.measuring import measure_contours
 from petseg.workflows.contours.placing import Transform, contours_on
 from petseg.workflows.contours.reading import input_files
-from petseg.workflows.dynamic.reading import read_dynamic
 from petseg.workflows.lesions.folder import FINDINGS_FILES, save_findings
 from petseg.workflows.scans.reading import read_identity, read_volume
 
@@ -48,11 +47,7 @@ def measure_file(
             raise
         first = read_volume(image, progress=progress, frame=1, **reading)
         regions = _regions(first, masks, choices.get("rois", ()), choices.get("transform"))
-        # Without a quantity the curves stay in the stored unit, and the patient's facts serve the figures alone.
-        of_curves = {
-            name: value for name, value in reading.items() if name in ("series", "unit") or reading.get("quantity")
-        }
-        frames = read_dynamic(image, around=regions, progress=progress, **timing, **of_curves)
+        frames = frames_round(image, regions, reading, progress=progress, **timing)
         reading = reading | {"frame": len(frames.voxels)}
         volume = read_volume(image, progress=progress, **reading)
     if frames is None and any(timing.values()):
@@ -73,9 +68,7 @@ def measure_file(
     return findings
 
 
-def _regions(scan: Volume, masks: Sequence[Path], rois: Sequence[str], transform: Transform | None) -> Volume:
-    """Return all the contours as one mask, so that only their part of each frame need be read."""
+def _regions(scan: Volume, masks: Sequence[Path], rois: Sequence[str], transform: Transform | None) -> list[Block]:
     if not (on_scan := [each.mask for each in contours_on(scan, masks, rois, transform) if each.mask.voxels.any()]):
         raise InputError(f"No region lies on the scan, which spans {scan.grid.span_text()}.")
-    union = joined(on_scan)
-    return Volume(union.voxels, union.own_grid)
+    return on_scan
