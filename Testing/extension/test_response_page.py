@@ -1,11 +1,14 @@
 """Correcting pairs and choosing criteria on the Response page."""
 
+from dataclasses import replace
+
 import pytest
 
 from bodies import with_balls
 from extension.lesion_steps import open_on, reload_scene
-from petseg import Box
+from petseg import Box, suggest_deauville
 from petseg.phantoms.whole_body import LIVER_LPS, whole_body_phantom
+from PETSegLib.logic.lesion.results import save_report
 from PETSegLib.logic.scans import add_scan
 
 A, B, C = (-40, 0, -200), (40, 0, -200), (60, 0, -20)
@@ -15,6 +18,7 @@ A, B, C = (-40, 0, -200), (40, 0, -200), (60, 0, -20)
 def user():
     body = whole_body_phantom((0, 0, 0, 0)).volume
     belly = body.crop(body.grid.window_around(Box((0, 0, -120), (500, 500, 400)).corners()))
+    belly = replace(belly, voxels=belly.voxels.clip(max=3.5))  # An unnamed bladder would withhold the Deauville score.
     before, baseline = with_balls(belly, [(A, 25, 12), (B, 25, 9)])
     after, follow_up = with_balls(belly, [(C, 16, 6), (B, 20, 4), (A, 20, 4.5)])
     user = open_on(before, "Baseline")
@@ -65,11 +69,17 @@ def test_only_the_criteria_that_fit_the_tracer_are_offered(user):
     assert "Deauville" not in user.section("Reference regions").text()
 
 
-def test_no_deauville_score_while_a_hotter_candidate_is_undecided(user):
+def test_no_deauville_score_while_a_hotter_candidate_is_undecided(user, tmp_path):
     references, find = user.section("Reference regions"), user.section("Find lesions")
     for segment_id in list(user.logic.read.lesions.ids):
         user.logic.read.lesions.delete(segment_id)
     find.click("Find")
-    assert "Deauville score: none. A candidate is hotter" in references.text()
+    save_report(user.logic.read, tmp_path / "report.html")
+    for text in (references.text(), (tmp_path / "report.html").read_text("utf-8")):
+        assert "Deauville score: none. Uptake with a maximum" in text
+    for candidate in user.logic.search.to_review(user.logic.read):
+        user.logic.search.dismiss(user.logic.read, candidate)
+    assert suggest_deauville(user.logic.read.findings())[0] == 1
+    find.click("Find")
     find.click("Accept all")
     assert "for the reader to confirm" in references.text()

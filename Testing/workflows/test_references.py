@@ -8,8 +8,12 @@ import pytest
 import petseg
 from bodies import with_balls
 from made_dicom import ACTIVITY, pet_series, save
+from petseg.base.block import joined
 from petseg.files.images import write_image
 from petseg.phantoms.whole_body import AORTA_LPS, LIVER_LPS, whole_body_phantom
+from petseg.workflows.lesions.findings import gather_findings
+from petseg.workflows.lesions.undecided import with_rest_normal
+from petseg.workflows.response.assessment import answered
 from scans import stored_as
 
 RIGHT = {"liver": LIVER_LPS, "blood_pool": AORTA_LPS}
@@ -86,6 +90,56 @@ def test_an_unnamed_tracer_is_taken_for_fdg_only_if_its_nuclide_may_be_f18(tmp_p
 
 
 FAINT, HOT = ((40, 0, -200), 25, 1.3), ((-40, 0, -200), 25, 9)
+
+
+def test_no_score_is_saved_while_uptake_that_would_raise_it_is_undecided(tmp_path):
+    scan, findings = with_balls(quiet_body(), [FAINT, HOT], RIGHT, marked=[0])
+    petseg.save_findings(scan, findings, tmp_path)
+    assert json.loads((tmp_path / "result.json").read_text())["deauville"]["suggested"] is None
+    assert "Deauville score: none" in (tmp_path / "report.html").read_text("utf-8")
+    stored = petseg.load_findings(tmp_path)
+    score, reason = petseg.suggest_deauville(stored)
+    assert score is None and "would be 3" in reason
+    assert petseg.suggest_deauville(with_rest_normal(stored))[0] == 3
+
+
+def test_hotter_uptake_that_gives_the_same_score_withholds_nothing():
+    _, findings = with_balls(quiet_body(), [(FAINT[0], 25, 3.3), (HOT[0], 25, 3.8)], RIGHT, marked=[0])
+    assert max(each.max for each in findings.uncounted.spots) > findings.lesions[0].uptake.max
+    assert petseg.suggest_deauville(findings)[0] == 4
+
+
+def test_each_hotter_candidate_must_be_dismissed_even_if_they_touch_or_lie_under_the_level():
+    scan, findings = with_balls(quiet_body(), [FAINT, HOT, ((-40, 0, -171), 25, 12)], RIGHT, marked=[0])
+    points = [each.hottest_lps for each in petseg.find_lesions(scan, 3.8) if each.max > 8 and not each.normal]
+
+    def score(dismissed, level):
+        return petseg.suggest_deauville(
+            gather_findings(scan, findings.lesions, RIGHT, level=level, dismissed=dismissed)
+        )[0]
+
+    assert len(gather_findings(scan, findings.lesions).uncounted.spots) == 1
+    assert [score(points[:count], 3.8) for count in range(3)] == [None, None, 3]
+    assert score([], 20) is None
+
+
+def test_an_imported_body_outline_does_not_account_for_the_uptake_in_it():
+    scan, drawn = with_balls(quiet_body(), [FAINT, HOT, (HOT[0], 70, 0)])
+    structures = [petseg.Structure("GTV", drawn.lesions[0].contour)]
+    structures.append(petseg.Structure("Body", joined([each.contour for each in drawn.lesions]), "EXTERNAL"))
+    findings = petseg.measure_contours(scan, structures, RIGHT)
+    assert findings.uncounted.volume_ml > 5
+    assert petseg.suggest_deauville(findings)[0] is None
+
+
+def test_a_response_has_no_score_until_hotter_uptake_is_known_to_be_no_new_lesion():
+    before, baseline = with_balls(quiet_body(), [(FAINT[0], 25, 12)], RIGHT)
+    after, follow_up = with_balls(quiet_body(), [FAINT, HOT], RIGHT, marked=[0])
+    scans = {"baseline_scan": before, "follow_up_scan": after, "lps_to_lps": np.eye(4)}
+    response = petseg.assess_response(baseline, follow_up, **scans)
+    outcomes = [response, *(answered(response, new_lesion=said) for said in (False, True))]
+    assert [(each.deauville, each.lugano) for each in outcomes] == [(None, None), (3, "CMR"), (5, "PMD")]
+    assert petseg.assess_response(baseline, follow_up, petseg.ReadersWord(new_lesion=False)).deauville is None
 
 
 def test_reference_regions_alone_are_no_record_of_a_scan_without_disease(petseg_cli, tmp_path):

@@ -77,17 +77,33 @@ class SceneFindings:
         lesions = list(self.lesions.measured().values())
         centers = self.reference_centers if with_references else {}
         image, flags = ScanNode(self.pet).image_file, self._flags
+        dismissed = self._dismissed if centers else []  # They bear only on the Deauville score.
+        level = self._search_level
         return self._findings[bool(centers)].get(
-            (ScanNode(self.pet).version, lesions, centers, image, flags),
-            lambda: gather_findings(self.scan, lesions, centers, image=image, flags=flags),
+            (ScanNode(self.pet).version, lesions, centers, image, flags, level, dismissed),
+            lambda: gather_findings(
+                self.scan, lesions, centers, image=image, flags=flags, level=level, dismissed=dismissed
+            ),
         )
 
     def findings_with_maps(self, progress: Progress = no_progress) -> Findings:
         """Add the level map, the confidence map and the chain's contour, which are too large to keep in the scene."""
         scan, lesions = self.scan, list(self.lesions.measured().values())
         mapped = for_each(partial(_with_maps, scan), lesions, progress, "Making the maps")
-        image = ScanNode(self.pet).image_file
-        return gather_findings(scan, mapped, self.reference_centers, image=image, flags=self._flags)
+        image, centers, level = ScanNode(self.pet).image_file, self.reference_centers, self._search_level
+        return gather_findings(
+            scan, mapped, centers, image=image, flags=self._flags, level=level, dismissed=self._dismissed
+        )
+
+    @property
+    def _search_level(self) -> float | None:
+        return (self.state.get("search") or {}).get("level")
+
+    @property
+    def _dismissed(self) -> list[Point]:
+        """The hottest point of each candidate that the reader has discarded."""
+        indices = (self.state.get("search") or {}).get("dismissed", ())
+        return [as_point(self.scan.grid.lps_of(index)) for index in indices]
 
     @property
     def _flags(self) -> list[Flag]:

@@ -15,7 +15,7 @@ from petseg.measures.lean import as_sul
 from petseg.measures.reference import LABELS
 from petseg.reports.columns import Column, heading, shown, total_columns
 from petseg.workflows.lesions.figures import figure_columns, lesion_figures, method_description
-from petseg.workflows.lesions.references import deauville_lines, deauville_sentence, highest_max
+from petseg.workflows.lesions.references import deauville_lines
 
 TextTable = tuple[Sequence[str], Sequence[Sequence[str]]]
 NO_TABLE: TextTable = (), ()
@@ -126,14 +126,9 @@ def reference_flag_lines(findings: Findings) -> str:
     return flag_lines(flag for flag in findings.flags if flag.code == "implausible_reference")
 
 
-def deauville_text(findings: Findings, named_tracer: str | None, undecided: Iterable[Candidate]) -> str:
-    """The hottest lesion sets the score, so there is none while a hotter candidate may yet be accepted."""
+def deauville_text(findings: Findings, named_tracer: str | None) -> str:
     source = replace(findings.source, tracer=named_tracer or findings.source.tracer)
-    lines = deauville_lines(replace(findings, source=source))
-    hottest = highest_max(findings) or 0
-    if lines and any(each.max > hottest for each in undecided):
-        return deauville_sentence(None, _("A candidate is hotter than every lesion: accept or discard it first."))
-    return " ".join(lines)
+    return " ".join(deauville_lines(replace(findings, source=source)))
 
 
 def reference_table(findings: Findings) -> TextTable:

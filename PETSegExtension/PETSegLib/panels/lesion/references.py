@@ -52,8 +52,7 @@ class ReferencesSection(LesionSection):
             if self.logic.pet:
                 findings = self.logic.read.findings()
                 table, flags = texts.reference_table(findings), texts.reference_flag_lines(findings)
-                undecided = self.logic.search.to_review(self.logic.read)
-                deauville = texts.deauville_text(findings, named_tracer(self.logic), undecided)
+                deauville = texts.deauville_text(findings, named_tracer(self.logic))
         finally:
             self._table.show(*table)
             show_text(self._deauville, deauville)

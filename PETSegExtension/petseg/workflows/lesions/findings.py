@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from petseg.base.block import Block, any_overlap, joined
-from petseg.base.box import Box
+from petseg.base.box import Box, Point
 from petseg.base.errors import Flag, InputError
 from petseg.base.limits import refuse_past
 from petseg.base.progress import Progress, no_progress, tracked
@@ -19,6 +19,7 @@ from petseg.lesion.request import LesionRequest
 from petseg.lesion.result import NO_LESION, OVERLAP, Lesion
 from petseg.workflows.lesions.references import measure_references
 from petseg.workflows.lesions.segmenting import segment_parts
+from petseg.workflows.lesions.undecided import with_undecided_flag
 from petseg.workflows.organs.naming import name_by_place
 from petseg.workflows.organs.uncounted import accounting_level, uncounted_uptake
 
@@ -97,12 +98,14 @@ def gather_findings(
     image: ImageFile | None = None,
     level: float | None = None,
     flags: Sequence[Flag] = (),
+    dismissed: Sequence[Point] = (),
 ) -> Findings:
     """Return the findings that the lesions make up. There need be no lesion.
 
     A voxel that two lesions claim stays with the earlier, and the later is measured without it. Imported
     contours are all measured whole. `references` gives the centre of the "liver" and the "blood_pool" region, in LPS
     millimetres. The uptake that is left uncounted is summed from `level`, if the candidates were found at one.
+    `dismissed` holds a point on each candidate that the reader has judged not to be disease.
     """
     refuse_past(MAX_LESIONS, len(lesions), "The scan", "lesions")
     kept: list[Lesion] = []
@@ -123,7 +126,7 @@ def gather_findings(
     level = level or accounting_level(volume, kept, measured)
     uncounted = uncounted_uptake(volume, tumours, level) if level else None
     findings = Findings(volume.grid, volume.unit, volume.source, tuple(answers), measured, flags, image)
-    return _counted_once(volume, replace(findings, uncounted=uncounted))
+    return with_undecided_flag(volume, _counted_once(volume, replace(findings, uncounted=uncounted)), dismissed)
 
 
 def left_out_of_totals(lesions: Sequence[Lesion]) -> tuple[Flag, ...]:

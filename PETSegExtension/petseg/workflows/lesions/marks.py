@@ -28,7 +28,7 @@ from petseg.workflows.lesions.findings import gather_findings, joined_repeats, r
 from petseg.workflows.lesions.folder import FINDINGS_FILES, save_findings
 from petseg.workflows.lesions.regrouping import split_lesion
 from petseg.workflows.lesions.segmenting import segment_parts, segment_request
-from petseg.workflows.lesions.undecided import as_unread, with_rest_normal, with_undecided_flag
+from petseg.workflows.lesions.undecided import as_unread, with_rest_normal
 from petseg.workflows.organs.references import completed_references
 from petseg.workflows.scans.reading import read_identity, read_volume
 
@@ -92,7 +92,6 @@ def segment_file(
     findings = gather_findings(
         volume, lesions, references, image=ImageFile.at(image, reading), level=level, flags=flags
     )
-    findings = with_undecided_flag(volume, findings)
     if marks.rest_normal:
         findings = with_rest_normal(findings)
     findings = renamed(as_unread(findings) if marks.references_only else findings, marks.lesion_names)

@@ -72,10 +72,6 @@ def hottest(findings: Findings, figure: str, more: Iterable[object] = ()) -> flo
     return max((getattr(each, figure) for each in measured), default=None)
 
 
-def highest_max(findings: Findings) -> float | None:
-    return hottest(findings, "max")
-
-
 def undecided_uptake(findings: Findings) -> str:
     """Return the sentence about uptake that would raise the score if it were counted, or "" if there is none."""
     return next((flag.message for flag in findings.flags if flag.code == HOTTER_UPTAKE), "")
