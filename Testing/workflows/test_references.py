@@ -154,3 +154,14 @@ def test_reference_regions_alone_are_no_record_of_a_scan_without_disease(petseg_
     assert (score("clear", "--no-lesion"), score("seen", "--no-lesion", "--rest-normal")) == (None, 1)
     done = petseg_cli("compare", tmp_path / "seen", tmp_path / "unread", "--out", tmp_path / "response")
     assert (done.status, "only reference regions" in done.err) == (2, True)
+
+
+def test_own_contours_get_reference_regions_with_no_click(petseg_cli, tmp_path):
+    scan, drawn = with_balls(body(), [FAINT])
+    write_image(scan, tmp_path / "a.nii")
+    write_image(scan.like(drawn.labels()), tmp_path / "gtv.nii")
+    options = "--mask", tmp_path / "gtv.nii", "--references", "--blood-pool", *AORTA_LPS, "--rest-normal"
+    done = petseg_cli("measure", tmp_path / "a.nii", *options, "--out", tmp_path / "out")
+    liver, blood = map(petseg.load_findings(tmp_path / "out").references.get, ("liver", "blood_pool"))
+    assert (liver.mean, blood.center_lps) == (pytest.approx(2.3, rel=0.1), AORTA_LPS)
+    assert "Suggested Deauville score: 3" in done.out

@@ -39,7 +39,7 @@ class LesionTask(Task):
     settings
         The method and its parameters. The default is `auto`.
     place_references
-        Gives each segmented case the liver and blood-pool regions that its list lacks.
+        Gives each case the liver and blood-pool regions that its list lacks.
     """
 
     settings: Settings = field(default_factory=Settings)
@@ -67,7 +67,15 @@ class LesionTask(Task):
             paths = list(dict.fromkeys(mask.path for mask in case.masks))
             rois = [roi for mask in case.masks for roi in mask.rois]
             measure_file(
-                case.image, paths, folder, references=references, reading=reading, timing={}, overwrite=False, rois=rois
+                case.image,
+                paths,
+                folder,
+                references=references,
+                place_references=self.place_references,
+                reading=reading,
+                timing={},
+                overwrite=False,
+                rois=rois,
             )
         else:
             marks = Marks(case.places, case.names, references=references, place_references=self.place_references)

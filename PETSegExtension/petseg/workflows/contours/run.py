@@ -13,10 +13,13 @@ from petseg.base.volume import Volume
 from petseg.files.output import refuse_existing
 from petseg.lesion.findings import Findings, ImageFile
 from petseg.workflows.contours.curves import frames_round, region_curves
-from petseg.workflows.contours.measuring import measure_contours
+from petseg.workflows.contours.measuring import imported_lesions
 from petseg.workflows.contours.placing import Transform, contours_on
 from petseg.workflows.contours.reading import input_files
+from petseg.workflows.lesions.findings import gather_findings
 from petseg.workflows.lesions.folder import FINDINGS_FILES, save_findings
+from petseg.workflows.lesions.undecided import with_rest_normal
+from petseg.workflows.organs.references import completed_references
 from petseg.workflows.scans.reading import read_identity, read_volume
 
 
@@ -29,6 +32,8 @@ def measure_file(
     reading: dict[str, Any],
     timing: Mapping[str, Any],
     overwrite: bool,
+    place_references: bool = False,
+    rest_normal: bool = False,
     identify: bool = False,
     ct: Path | None = None,
     progress: Progress = no_progress,
@@ -36,7 +41,7 @@ def measure_file(
 ) -> Findings:
     """Measure and save. A dynamic scan gives curves as well, and its figures are those of its last frame.
 
-    `reading` is for `read_volume`, `timing` for `read_dynamic`, and `choices` are for `measure_contours`.
+    `reading` is for `read_volume`, `timing` for `read_dynamic`, and `choices` are for `imported_lesions`.
     """
     refuse_existing([out / name for name in FINDINGS_FILES], overwrite=overwrite, inputs=input_files([image, *masks]))
     frames = None
@@ -52,8 +57,12 @@ def measure_file(
         volume = read_volume(image, progress=progress, **reading)
     if frames is None and any(timing.values()):
         raise InputError("Frame times are for the curves of a dynamic scan, but only one frame is measured.")
-    file = ImageFile.at(image, reading)
-    findings, curves = measure_contours(volume, masks, references, image=file, progress=progress, **choices), None
+    lesions, flags = imported_lesions(volume, masks, progress=progress, **choices)
+    if place_references:
+        references, on_placing = completed_references(volume, lesions, references, image, ct)
+        flags += on_placing
+    findings = gather_findings(volume, lesions, references, image=ImageFile.at(image, reading), flags=flags)
+    findings, curves = with_rest_normal(findings) if rest_normal else findings, None
     if frames:
         curves = region_curves(frames, [(each.request.name, each.contour) for each in findings.lesions])
         message = (
