@@ -180,6 +180,20 @@ def test_a_sarcoma_through_a_result_a_report_and_a_batch(shared, scene, tmp_path
         assert table(user) == rows
 
 
+def test_a_result_says_what_no_reader_has_checked(pair, tmp_path):
+    user = open_on(pair[0].volume)
+    user.click("Find")
+    user.click("Accept all")
+    read = user.logic.read
+    assert [flag.code for flag in read.findings().flags].count("automatic_reference") == len(read.reference_centers) > 0
+    read.place_references(read.reference_centers)
+    assert "automatic_reference" not in [flag.code for flag in read.findings().flags]
+    user.click("Save result…", tmp_path)
+    user.set("PET", add_scan(pair[0].volume, "Again"))
+    user.click("Open result…", tmp_path)
+    assert user.logic.read is not read and user.logic.read.findings().unreviewed
+
+
 def test_a_result_is_replaced_only_on_the_users_word(tmp_path):
     phantom = lesion_phantom()
     user = open_on(phantom.volume)

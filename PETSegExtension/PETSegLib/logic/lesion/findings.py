@@ -28,6 +28,7 @@ from PETSegLib.mrml.transforms import Node, to_world, transform_to_world
 from PETSegLib.mrml.volumes import AIR_BELOW_HU, keep_slice_order, volume_of
 
 FINDINGS = StateKind("PETSeg.Read", "pet", "PETSeg findings")
+_AUTOMATIC = "automatic_reference"
 
 
 def _with_maps(scan: Volume, lesion: Lesion) -> Lesion:
@@ -107,7 +108,9 @@ class SceneFindings:
 
     @property
     def _flags(self) -> list[Flag]:
-        return [UNREVIEWED] if set(self.state.get("unreviewed", ())) & set(self.lesions.ids) else []
+        flags = [UNREVIEWED] if set(self.state.get("unreviewed", ())) & set(self.lesions.ids) else []
+        notes = self.state.get("placed_automatically", {})
+        return flags + [Flag(_AUTOMATIC, notes[kind]) for kind in self._reference_indices() if kind in notes]
 
     def set_reviewed(self, segment_ids: Sequence[str], is_reviewed: bool) -> None:
         """The findings are flagged while they hold a lesion that was accepted unseen."""
@@ -131,15 +134,19 @@ class SceneFindings:
         indices = {kind: scan.grid.index_of(center).tolist() for kind, center in centers.items()}
         self.state.set("references", self._reference_indices() | indices)
         self.state.set("references_shape", scan.grid.shape)
+        notes = self.state.get("placed_automatically", {})
+        self.state.set("placed_automatically", {kind: note for kind, note in notes.items() if kind not in centers})
         keep_slice_order(self.pet)
 
     def place_missing_references(self, progress: Progress = no_progress) -> bool:
         """Place with no click the regions that have no place yet, and tell whether any was placed."""
         missing = [kind for kind in LABELS if kind not in self.reference_centers]
         place = partial(placed_references, self.scan, list(self.lesions.measured().values()), self.ct, missing)
-        centers = cancellable(lambda _: place()[0], progress, "Naming organs")
+        centers, flags = cancellable(lambda _: place(), progress, "Naming organs")
         if centers:
             self.place_references(centers)
+            notes = zip(centers, (flag.message for flag in flags if flag.code == _AUTOMATIC), strict=True)
+            self.state.set("placed_automatically", self.state.get("placed_automatically") | dict(notes))
         return bool(centers)
 
     def clear_references(self) -> None:

@@ -107,7 +107,8 @@ def open_result(logic: PETLesionSegmentationLogic, folder: Path, progress: Progr
             raise error.after("Load this result's scan and choose it as the PET first.") from error
         logic.set_pet(add_scan(scan, folder.name, findings.image))
     if findings.lesions:
-        logic.read.lesions.keep([("", lesion) for lesion in findings.lesions], "Open")
+        ids = logic.read.lesions.keep([("", lesion) for lesion in findings.lesions], "Open")
+        logic.read.set_reviewed(ids, not findings.unreviewed)
     logic.read.place_references({kind: each.center_lps for kind, each in findings.references.items()})
     return findings
 
