@@ -76,6 +76,6 @@ def test_a_shortened_prv_keeps_its_side():
     ]
 
 
-def test_tg_263s_category_roots_mean_an_organ_unless_a_tumour_is_named():
-    names = "A_Celiac", "Musc_Masseter_L", "VB_T04", "Bone_Met", "V_50"
-    assert [identified(name)[0] for name in names] == ["ORGAN", "ORGAN", "ORGAN", "GTV", ""]
+def test_a_name_that_starts_like_one_of_tg_263s_organs_may_be_a_lesions():
+    names = "Bone_L4", "Bone_Uptake", "Bone_Myeloma", "CN_Schwannoma", "V_SUV4", "VB_T04", "Bone_Met"
+    assert {identified(name)[0] for name in names} <= {"", "GTV"}

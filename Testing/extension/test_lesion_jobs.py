@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import slicer
 
+import petseg
 from extension.lesion_steps import (
     MODULE,
     accept_box,
@@ -22,6 +23,7 @@ from extension.lesion_steps import (
     review_text,
     table,
 )
+from old_results import stored
 from petseg import Box
 from petseg.base.progress import Cancelled
 from petseg.base.source import Source
@@ -226,6 +228,13 @@ def test_a_result_without_its_file_opens_only_on_its_own_scan(tmp_path):
     user.set("PET", add_scan(phantom.volume, "Again"))
     results.click("Open result…", tmp_path)
     assert dice(drawn(user)["Lesion 1"].full(), phantom.truth) > 0.9
+
+
+def test_an_old_result_opens_on_the_scan_as_it_was_read_and_not_on_the_loaded_one(tmp_path):
+    old = stored(tmp_path, beds=3, reading={"scan_time": "10:10"})
+    user = open_on(petseg.read_volume(tmp_path / "pet"))
+    user.section("Report and results").click("Open result…", old)
+    assert user.logic.read.findings().lesions[0].uptake.max == pytest.approx(7.29, abs=0.01)
 
 
 def test_boxes_are_saved_only_for_a_file_that_they_fit(scene, tmp_path):

@@ -1,36 +1,11 @@
 """A result of 0.2.0 whose scan now reads in another SUV, since its series' time was too early."""
 
-import json
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
-import made_dicom as made
 import petseg
-from petseg.lesion.findings import ImageFile
-from petseg.measures.peak import WHOLE_VOXELS
-
-GRID, LIVER = petseg.Grid.axial((16, 20, 36), 4.0), (-40, 0, 0)
-REQUEST = petseg.LesionRequest(petseg.Box((30, 0, 0), (50, 50, 50)), petseg.Settings("t50"))
-SUV = np.where(made.ball(GRID, 12, (30, 0, 0)), 10.0, 2.0)
-
-
-def stored(folder, beds, *, is_old=True, requests=(REQUEST,)):
-    """Save the scan, which began at 11:00, and a result that took its series' time of 10:10 for the start."""
-    slices = made.pet_series(SUV * made.bq_per_suv(), GRID, SeriesTime="101000")
-    for index, each in enumerate(slices):
-        bed = index * beds // len(slices)
-        each.AcquisitionTime, each.FrameReferenceTime = "110000", 120_000 * bed  # All bear the first bed's time.
-    scan = petseg.read_volume(made.save(slices, folder / "pet"), scan_time="10:10")
-    findings = petseg.segment_scan(scan, requests, {"liver": LIVER}, image=ImageFile.at(folder / "pet"))
-    petseg.save_findings(scan, findings, folder / "old")
-    if is_old:
-        document = json.loads((folder / "old" / "result.json").read_text())
-        for each in (*document["lesions"], *document["references"].values()):
-            each["peak_definition"] = WHOLE_VOXELS
-        (folder / "old" / "result.json").write_text(json.dumps(document))
-    return folder / "old"
+from old_results import REQUEST, stored
 
 
 def compared(petseg_cli, old, folder):
@@ -67,3 +42,10 @@ def test_nor_is_an_old_one_if_the_scan_has_no_uid_to_know_it_by(tmp_path):
     old, scan = petseg.load_findings(stored(tmp_path, beds=3)), petseg.read_volume(tmp_path / "pet")
     with pytest.raises(petseg.InputError, match="values are not those"):
         petseg.assess_response(old, old, baseline_scan=replace(scan, source=replace(scan.source, series_uid="")))
+
+
+@pytest.mark.parametrize("typed", [{"weight_kg": 110}, {"dose_mbq": 123}])
+def test_another_weight_or_dose_is_no_correction(tmp_path, typed):
+    old, scan = petseg.load_findings(stored(tmp_path, beds=3)), petseg.read_volume(tmp_path / "pet", **typed)
+    with pytest.raises(petseg.InputError, match="values are not those"):
+        petseg.assess_response(old, old, baseline_scan=scan)

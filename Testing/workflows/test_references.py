@@ -142,6 +142,27 @@ def test_a_response_has_no_score_until_hotter_uptake_is_known_to_be_no_new_lesio
     assert petseg.assess_response(baseline, follow_up, petseg.ReadersWord(new_lesion=False)).deauville is None
 
 
+def test_a_response_checks_a_follow_up_that_was_stored_unchecked_but_not_what_the_reader_discarded():
+    before, baseline = with_balls(quiet_body(), [(FAINT[0], 25, 12)], RIGHT)
+    after, follow_up = with_balls(quiet_body(), [FAINT, HOT], RIGHT, marked=[0])
+    scans = {"baseline_scan": before, "follow_up_scan": after, "lps_to_lps": np.eye(4)}
+    discarded = gather_findings(after, follow_up.lesions, RIGHT, dismissed=[HOT[0]])
+    outcomes = [petseg.assess_response(baseline, each, **scans) for each in (replace(follow_up, flags=()), discarded)]
+    assert [(each.deauville, each.lugano) for each in outcomes] == [(None, None), (3, "CMR")]
+    assert not gather_findings(before, baseline.lesions, RIGHT, dismissed=[HOT[0]]).flags
+
+
+def test_a_follow_up_with_no_liver_region_and_no_lesion_scores_1_only_on_the_readers_word():
+    before, baseline = with_balls(quiet_body(), [(FAINT[0], 25, 12)], RIGHT)
+    after, follow_up = with_balls(quiet_body(), [HOT], marked=[])
+    scans = {"baseline_scan": before, "follow_up_scan": after, "lps_to_lps": np.eye(4)}
+    silent, told = (
+        petseg.assess_response(baseline, each, **scans) for each in (follow_up, with_rest_normal(follow_up))
+    )
+    outcomes = silent, told, answered(silent, new_lesion=False)
+    assert [(each.deauville, each.lugano) for each in outcomes] == [(None, None), (1, "CMR"), (1, "CMR")]
+
+
 def test_reference_regions_alone_are_no_record_of_a_scan_without_disease(petseg_cli, tmp_path):
     write_image(with_balls(quiet_body(), [HOT])[0], tmp_path / "a.nii")
 

@@ -71,7 +71,7 @@ _TUMOUR = _vocabulary(
 _TARGET = re.compile(r"[gcp]tv|(?<![a-z])itv", re.IGNORECASE)
 _GROWN = re.compile(r"\+\s*\d|\d\s*[cm]m|margin|expan", re.IGNORECASE)
 _MINUS_TARGET = re.compile(r"(.+?)[\s_]*(?:-|minus|sub)[\s_]*i?[gcpi]tv", re.IGNORECASE)
-_ORGAN_ROOT = re.compile(r"(?:A|V|CN|Glnd|Bone|Musc|Spc|VB|Sinus)_[A-Z]")  # TG-263's, as in A_Carotid and VB_T04.
+_BONE_AT_LEVEL = re.compile(r"bone[\W_]*[ctls]\d", re.IGNORECASE)  # "Bone_L4" is how a bone lesion is named.
 _LISTED_PLACES = ("liver", "spleen", "brain", "stomach", "lung", "kidney")  # TG-263's list has no parts of the body.
 _PLACES = "|".join(("head", "neck", "chest", "abdomen", "pelvis", "thigh", "leg", "shoulder", "arm", *_LISTED_PLACES))
 _BY_PLACE = re.compile(rf"(?:(left|right) )?({_PLACES})(?: (\d+))?")  # As PETSeg names a lesion.
@@ -152,13 +152,15 @@ def _by_name(name: str) -> tuple[str, Anatomy | None]:
     if target or any(_is_in(_TUMOUR, word) for word in words):
         is_wider = target in ("CTV", "ITV") or "bed" in words or _GROWN.search(name)
         return "PTV" if target == "PTV" else "CTV" if is_wider else "GTV", None
+    if _BONE_AT_LEVEL.match(name):
+        return "", None
     if words and _BODY.issuperset(words) and (words != ["patient"] or name.isalpha()):
         return "EXTERNAL", None
     sides = {_SIDES[word] for word in words if word in _SIDES}
     words = [word for word in words if word not in _SIDES and word != "patient"]
     if coded := _CODED.get("".join(words)) or _CODED.get("".join(words).removesuffix("s")):
         return "ORGAN", organ(*coded, sides.pop() if len(sides) == 1 else None)
-    if _ORGAN_ROOT.match(name) or (mentions_an_organ(name) and all(_is_in(_NORMAL | _PARTS, word) for word in words)):
+    if mentions_an_organ(name) and all(_is_in(_NORMAL | _PARTS, word) for word in words):
         return "ORGAN", None
     return "", None
 

@@ -116,7 +116,7 @@ def open_result(logic: PETLesionSegmentationLogic, folder: Path, progress: Progr
 def _chosen_scan(findings: Findings, logic: PETLesionSegmentationLogic) -> Volume | None:
     """Return the chosen PET, in the result's order of voxels, if it is the result's scan and has no lesion yet."""
     try:
-        check_scan_of(findings, scan := logic.read.scan.ordered_as(findings.grid))
+        check_scan_of(findings, scan := logic.read.scan.ordered_as(findings.grid), same_scale=True)
     except InputError:
         return None
     return None if logic.read.lesions.ids else scan

@@ -26,16 +26,18 @@ def read_scan_of(findings: Findings, path: str | Path | None = None, progress: P
     return volume
 
 
-def check_scan_of(findings: Findings, volume: Volume) -> None:
+def check_scan_of(findings: Findings, volume: Volume, *, same_scale: bool = False) -> None:
     """Refuse a volume that is not the scan that the findings were made on, or that is on another scale.
 
     Only a result of 0.2.0 may differ in scale from its DICOM series, whose SUV may have been corrected since.
+    Another weight or dose is no such correction, and `same_scale` allows none.
     """
     series = [findings.source.series_uid, volume.source.series_uid]
     if len(set(series) - {""}) > 1 or not volume.grid.matches(findings.grid):
         raise InputError("The image is not the scan that this result was made on.")
     ratios, tolerance = _ratios(findings, volume)
-    may_be_rescaled = all(series) and has_old_peaks(findings)
+    then, now = ([each.weight_kg or 0, each.dose_mbq or 0] for each in (findings.source, volume.source))
+    may_be_rescaled = not same_scale and all(series) and has_old_peaks(findings) and np.allclose(then, now)
     if not np.allclose(ratios, ratios[0] if may_be_rescaled else 1, rtol=tolerance):
         raise InputError("The image's values are not those that this result was measured on.")
 

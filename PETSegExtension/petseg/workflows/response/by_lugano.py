@@ -4,6 +4,7 @@ from petseg.measures.lugano import HIGHEST_SCORE, NMR, has_risen, lugano
 from petseg.measures.percist import PMD, PMR
 from petseg.measures.reference import LIVER
 from petseg.workflows.lesions.references import deauville_of, references_in_doubt, undecided_uptake
+from petseg.workflows.lesions.undecided import is_rest_normal
 from petseg.workflows.response.evidence import Evidence
 
 _NOTABLE_GROWTH_PERCENT = 50  # Well past what a repeated scan gives.
@@ -29,10 +30,18 @@ def by_lugano(evidence: Evidence) -> tuple[str | None, str]:
 
 def _undecided(evidence: Evidence) -> str:
     """Hotter uptake is explained once it is no new lesion, and the baseline's sites are measured or called clear."""
-    word, sentence = evidence.word, undecided_uptake(evidence.follow_up)
+    word, sentence = evidence.word, undecided_uptake(evidence.follow_up) or _unchecked(evidence)
     if not sentence or (word.new_lesion is False and (evidence.sites_measured or word.resolved)):
         return ""
     return sentence if word.new_lesion is False else f"{sentence} Or answer whether there is a new lesion."
+
+
+def _unchecked(evidence: Evidence) -> str:
+    """Unmarked uptake is looked for only beside a liver region, and a score of 1 alone needs no such region."""
+    follow_up = evidence.follow_up
+    if LIVER in follow_up.references or is_rest_normal(follow_up) or evidence.hottest_after("max") is not None:
+        return ""
+    return "The follow-up has no lesion, but it needs the liver region to be checked for unmarked uptake."
 
 
 def _by_marked_uptake(evidence: Evidence) -> tuple[str | None, str]:

@@ -33,10 +33,10 @@ def brought_up_to_date(findings: Findings, scan: Volume | None, tracer: str | No
     references, doubts = measure_references(replace(scan, source=findings.source), centers, [])
     flags = (*(flag for flag in findings.flags if flag.code != IMPLAUSIBLE_REFERENCE), *doubts)
     findings = replace(findings, references=references, flags=flags)
-    if not is_old:
-        return findings
-    answers = tuple(_with_true_peak(each, scan) for each in findings.answers)
-    return with_undecided_flag(scan, replace(findings, answers=answers, flags=(*flags, _REMEASURED)))
+    if is_old:
+        answers = tuple(_with_true_peak(each, scan) for each in findings.answers)
+        findings = replace(findings, answers=answers, flags=(*flags, _REMEASURED))
+    return with_undecided_flag(scan, findings)
 
 
 def _with_true_peak(lesion: Lesion, scan: Volume) -> Lesion:
