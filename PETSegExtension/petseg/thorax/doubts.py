@@ -15,8 +15,8 @@ from petseg.thorax.working_grid import sampled
 _ADULT_HEART_ML = (250, 1800)
 _CUT_SECTION_CM2 = 15  # The great vessels may leave the image uncut, and their section is smaller.
 _STEEPEST_LUNG_CHANGE = 0.6  # Of a lung's largest section, from one slice to the next. A dome takes several.
-BESIDE_MM, _LEAST_SHARE_BESIDE_LUNG = 8, 0.65  # Lung lines four fifths or more of each side of a heart.
-_LEAST_EXPECTED_DICE = 0.83  # The prior expects about 0.9 of an ordinary chest.
+BESIDE_MM, _LEAST_SHARE_BESIDE_LUNG = 8, 0.38  # In ordinary validation chests, lung lines 39 to 99 % of each side.
+_LEAST_EXPECTED_DICE = 0.85  # The prior expects 0.86 to 0.92 of those chests.
 UNMEASURED = Flag("unmeasured_voxels", "Some voxels at the heart are not numbers, so check the outline there.")
 
 
