@@ -181,3 +181,22 @@ def test_pictures_show_the_patients_left_on_the_right_however_the_scan_is_stored
 def test_a_caption_spells_out_the_letters_that_its_font_lacks():
     picture = Image.new("RGB", (300, 1))
     assert captioned(picture, ["Läsion, β × 2"]) == captioned(picture, ["Lasion, beta x 2"])
+
+
+@pytest.mark.parametrize("method", ["fhmc", "hmc", "t42", "a50", "nestle"])
+def test_a_method_that_outlines_plain_noise_says_that_it_is_faint(method):
+    flagged = [
+        "faint" in [flag.code for flag in petseg.segment_lesion(APART, box, method).flags] for box in (EMPTY, BOXES[0])
+    ]
+    assert flagged == [True, False]
+
+
+def test_a_contour_of_the_whole_body_is_refused():
+    volume, _ = spheres(((0, 0, 0), 300, 6), spacing_mm=10, shape=(36, 36, 36))
+    with pytest.raises(InputError, match="14 litres"):
+        petseg.segment_lesion(volume, Box((0, 0, 0), (340,) * 3), "t50")
+
+
+def test_accepting_all_says_when_no_organ_was_set_aside():
+    findings = petseg.accept_all(APART, petseg.find_lesions(APART), settings=T50)
+    assert [flag.code for flag in findings.flags] == ["unreviewed", "no_organs"]

@@ -21,11 +21,9 @@ from petseg.lesion.request import LesionRequest
 TOUCHES_BOX = Flag("touches_box", "The lesion touches the edge of the box, so it may be cut short: enlarge the box.")
 TOUCHES_SCAN_EDGE = Flag("touches_scan_edge", "The lesion touches the edge of the scan, so part of it may be missing.")
 UNMEASURED = Flag("unmeasured_voxels", "The box holds voxels that are not numbers; they are left out of the lesion.")
-TOO_LARGE = Flag("too_large", "The contour is over 10 litres, so it is likely the body and not a lesion.")
 MAX_POINTS = 250  # Territories are numbered in uint8.
 _CONTRADICTION = "A “not this” point lies exactly on the lesion's own point."
 _ROUNDING_MM = 1e-3
-_LARGEST_ML = 10_000
 _FEWEST_VOXELS = 8  # Two along each axis.
 
 
@@ -105,10 +103,10 @@ def _why_too_few(volume: Volume, box: Box, inside: np.ndarray) -> str:
 
 
 def extent_flags(contour: Block, box: Box) -> tuple[Flag, ...]:
-    """Flag a trimmed contour that meets the edge of the box or of the scan, or is too large to believe."""
+    """Flag a trimmed contour that meets the edge of the box or of the scan."""
     grid = contour.grid
     window = grid.window_around(contour.own_grid.corners_lps(), grid.spacing_mm.max())
     touches_box = (ndimage.binary_dilation(contour.on(window)) & ~box.mask(grid.crop(window))).any()
     touches_scan = any(part.start == 0 or part.stop == n for part, n in zip(contour.window, grid.shape, strict=True))
-    raised = {TOUCHES_BOX: touches_box, TOUCHES_SCAN_EDGE: touches_scan, TOO_LARGE: contour.volume_ml > _LARGEST_ML}
+    raised = {TOUCHES_BOX: touches_box, TOUCHES_SCAN_EDGE: touches_scan}
     return tuple(flag for flag in raised if raised[flag])

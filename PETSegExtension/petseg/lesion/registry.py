@@ -10,6 +10,8 @@ from petseg.lesion import thresholds
 from petseg.lesion.fhmc import segment_fhmc, segment_hmc
 from petseg.lesion.hot_spots import territories
 from petseg.lesion.patch import Delineation, Patch
+from petseg.lesion.refine.avid import contrast_of
+from petseg.lesion.refine.doubt import faint_flags
 from petseg.lesion.request import LesionRequest
 from petseg.lesion.settings import Settings
 
@@ -41,4 +43,7 @@ def segment_patch(patch: Patch, request: LesionRequest) -> Delineation:
     method = SEGMENTERS[request.settings.method]
     answers = [method(replace(patch, seed=seed), request.settings) for seed in seeds]
     contour = np.logical_or.reduce([each.contour for each in answers])
-    return replace(answers[0], contour=contour, metabolic=np.logical_or.reduce([each.metabolic for each in answers]))
+    metabolic = np.logical_or.reduce([each.metabolic for each in answers])
+    # These methods outline something in any box, even plain noise.
+    flags = faint_flags(contrast_of(patch, contour), sureness=1) if contour.any() else ()
+    return replace(answers[0], contour=contour, metabolic=metabolic, flags=(*answers[0].flags, *flags))

@@ -68,11 +68,11 @@ def _loosened(likely: np.ndarray, confidence: np.ndarray, looseness: float) -> n
     """Move the outline to another level of confidence. This never makes a lesion appear or vanish."""
     if not (looseness and likely.any()):
         return likely
-    # The surest tenth always stays, since a small lesion is nowhere near certain.
-    level = min(expit(-_LOG_ODDS_PER_LOOSENESS * looseness), np.quantile(confidence[likely], 0.9))
+    level = expit(-_LOG_ODDS_PER_LOOSENESS * looseness)
     if looseness < 0:
-        return likely & (confidence >= level)
-    labels, _ = ndimage.label(likely | (confidence >= expit(-_LOG_ODDS_PER_LOOSENESS * looseness)), ALL_NEIGHBOURS)
+        # The surest tenth always stays, since a small lesion is nowhere near certain.
+        return likely & (confidence >= min(level, np.quantile(confidence[likely], 0.9)))
+    labels, _ = ndimage.label(likely | (confidence >= level), ALL_NEIGHBOURS)
     return np.isin(labels, np.unique(labels[likely]))
 
 

@@ -12,7 +12,7 @@ from petseg.base.errors import Flag, InputError
 from petseg.base.limits import refuse_past
 from petseg.base.progress import Progress, no_progress, tracked
 from petseg.base.volume import Volume
-from petseg.lesion.findings import MAX_LESIONS, Findings, ImageFile
+from petseg.lesion.findings import MAX_LESIONS, UNREVIEWED, Findings, ImageFile
 from petseg.lesion.merging import is_same_lesion, merge_lesions, remeasured, without_counted
 from petseg.lesion.regions import holds
 from petseg.lesion.request import LesionRequest
@@ -20,7 +20,7 @@ from petseg.lesion.result import NO_LESION, OVERLAP, Lesion
 from petseg.workflows.lesions.references import measure_references
 from petseg.workflows.lesions.segmenting import segment_parts
 from petseg.workflows.lesions.undecided import with_undecided_flag
-from petseg.workflows.organs.naming import name_by_place
+from petseg.workflows.organs.naming import name_by_place, name_organs
 from petseg.workflows.organs.uncounted import accounting_level, uncounted_uptake
 
 _SLIVER = 0.2  # Two clicks on one lesion give contours that differ by less than this share, along their rims.
@@ -122,6 +122,8 @@ def gather_findings(
         answers.append(answer)
     tumours = [each for each in kept if each.is_tumour]  # An imported body outline would hold all uptake.
     measured, doubts = measure_references(volume, references or {}, tumours)
+    if UNREVIEWED in flags:  # These say why a normal organ may be among the lesions.
+        flags = (*flags, *name_organs(volume).flags)
     flags = (*flags, *volume.flags, *doubts, *([] if kept else [NO_LESION]), *left_out_of_totals(kept))
     level = level or accounting_level(volume, kept, measured)
     uncounted = uncounted_uptake(volume, tumours, level) if level else None

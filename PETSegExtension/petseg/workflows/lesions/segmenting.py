@@ -29,6 +29,8 @@ from petseg.measures.uptake import measure_uptake
 from petseg.organs.labels import NormalOrgan
 from petseg.workflows.organs.naming import name_organs
 
+_LARGEST_ML = 10_000  # Twice the largest tumours that are scanned, and a seventh of a body.
+
 
 def segment_lesion(volume: Volume, box: Box, method: str = "auto", **parameters: Any) -> Lesion:
     """Segment and measure the lesion that a box frames.
@@ -172,6 +174,11 @@ def _measured(
         return None if voxels is None else on_scan(voxels)
 
     contour, metabolic = on_scan(answer.contour), on_scan(answer.metabolic)
+    if contour.volume_ml > _LARGEST_ML:
+        raise InputError(
+            f"The contour would be {contour.volume_ml / 1000:.0f} litres, so it is the body and not a lesion. "
+            "Draw a smaller box, or check the method's level and the image's unit and voxel size."
+        )
     found = contour.voxels.any()
     return Lesion(
         request,
