@@ -19,6 +19,7 @@ from benchmarks.timing import DATA, best_seconds, command, print_table
 from petseg import export_structures, read_structures
 from petseg.base.block import Block
 from petseg.base.grid import Grid
+from petseg.base.naming import identified
 from petseg.base.structure import Structure
 from petseg.base.volume import Volume
 from petseg.phantoms.dicom import ct_slices, pet_slices, write_slices
@@ -42,12 +43,17 @@ def ten_structures(case):
     """The clinical ROIs, from a scar to the body. One has no contours, so the tenth is the lung mirrored."""
     masks = {name: mask for name, mask in read_structures(case / "rtstruct.dcm", case).items() if mask.voxels.any()}
     lung = masks["Lt Lung"]
-    return masks | {"Mirrored lung": lung.like(lung.voxels[:, :, ::-1].copy())}
+    return masks | {"Rt Lung": lung.like(lung.voxels[:, :, ::-1].copy())}
 
 
 def export_with_petseg(masks, ct, path, kind="rtstruct", measure_air=False):
     """No peer reads the CT's pixels, so by default neither does this."""
-    structures = [Structure(name, Block.of(mask.voxels, mask.grid), source=mask.source) for name, mask in masks.items()]
+    structures = []
+    for name, mask in masks.items():
+        roi_type, anatomy = identified(name)
+        structures.append(
+            Structure(name, Block.of(mask.voxels, mask.grid), roi_type, source=mask.source, anatomy=anatomy)
+        )
     export_structures(structures, ct, overwrite=True, measure_air=measure_air, **{kind: path})
 
 
@@ -100,13 +106,15 @@ def library_rows(pet, case, scratch, clock):
     arrays = {name: np.moveaxis(mask.voxels.view(bool), 0, -1).copy() for name, mask in masks.items()}
     jobs = partial(export_with_petseg, masks, case / "ct", out), partial(export_with_rt_utils, arrays, case / "ct", out)
     yield "Export 10 structures on the 98-slice CT, and read them back", "rt-utils", *best_seconds(jobs, 3, clock)
+    jobs = partial(export_with_petseg, masks, case / "ct", out, measure_air=True), jobs[1]
+    yield "The same with the check for air", "rt-utils", *best_seconds(jobs, 1, clock)
     job = partial(export_with_petseg, masks, long_ct(masks, scratch / "long-ct"), out)
-    yield "The same on a 980-slice CT", "", *best_seconds([job], 1, clock), None
+    yield "The same on a 980-slice CT, with no check", "", *best_seconds([job], 1, clock), None
     layers, ct = np.moveaxis(np.stack([mask.voxels for mask in masks.values()]), 0, -1), case / "ct"
     jobs = partial(export_with_petseg, masks, ct, out, "seg"), partial(export_with_highdicom, layers, ct, out)
     yield "The 10 structures as SEG on the 98-slice CT, and read back", "highdicom", *best_seconds(jobs, 3, clock)
     job = partial(export_with_petseg, masks, ct, out, "seg", measure_air=True)
-    yield "The same with each structure's air, which decodes the whole CT", "", *best_seconds([job], 1, clock), None
+    yield "The same with the check for air, which reads the CT's pixels", "", *best_seconds([job], 1, clock), None
 
 
 def command_rows(pet, case, scratch):
