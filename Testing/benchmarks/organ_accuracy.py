@@ -10,6 +10,7 @@ from scipy import ndimage
 import petseg
 from benchmarks.timing import DATA, print_table
 from petseg.base import units
+from petseg.lesion.hot_spots import smoothed
 from petseg.lesion.regions import voxels_at
 from petseg.lesion.settings import FIND_SUV
 from petseg.measures.reference import measure_reference
@@ -103,7 +104,7 @@ def print_shares(title, shares):
     rows = [
         (site, len(each), *(np.sum(np.array(each) > least) for least in (0.9, 0.5))) for site, each in shares.items()
     ]
-    print_table((title, "Count", "Over nine tenths named", "Over half named"), rows)
+    print_table((title, "Count", "Over 90 % taken for an organ", "Over half taken for an organ"), rows)
 
 
 def simulated_scans(rng, count):
@@ -118,17 +119,27 @@ def simulated_scans(rng, count):
         yield scan, petseg.Volume(scan.suv, petseg.Grid.axial(scan.suv.shape, voxel_mm), units.SUV_BW)
 
 
+def is_hot_spot(smooth, lesion):
+    """Tell whether a reader could see a lesion: it reaches SUV 4, and the top sixth of its peak is mostly its own."""
+    peak = smooth[lesion].max()
+    pieces, _ = ndimage.label(smooth >= peak * 5 / 6)
+    return peak >= FIND_SUV and lesion[pieces == pieces[lesion][smooth[lesion].argmax()]].mean() > 0.5
+
+
 def simulated(scans):
     lesions, hot_ml, livers = defaultdict(list), np.zeros((2, len(NormalOrgan) + 1)), []
     for scan, volume in scans:
-        labels = petseg.name_organs(volume).labels.full()
+        labels, smooth = petseg.name_organs(volume).labels.full(), smoothed(volume)
         sizes, aside = (np.bincount(each, minlength=256) for each in (scan.numbers.ravel(), scan.numbers[labels > 0]))
         for number, tumour in enumerate(scan.tumours, 1):
             if sizes[number] * volume.grid.voxel_ml >= LEAST_LESION_ML:
                 site = SITES.get((tumour.relation, tumour.part), "other organs")
-                lesions["away from organs" if tumour.relation == "elsewhere" else site].append(
-                    aside[number] / sizes[number]
-                )
+                share = aside[number] / sizes[number]
+                lesions["away from organs" if tumour.relation == "elsewhere" else site].append(share)
+                if tumour.relation != "elsewhere":
+                    lesions["all in or against organs"].append(share)
+                    if is_hot_spot(smooth, scan.numbers == number):
+                        lesions["all in or against organs, that show as a hot spot"].append(share)
         for organ in NormalOrgan:
             hot = labels[(scan.classes == organ) & (scan.suv >= FIND_SUV)]
             hot_ml[:, organ] += np.array([np.count_nonzero(hot), hot.size]) * volume.grid.voxel_ml

@@ -1,7 +1,5 @@
 """Correcting pairs and choosing criteria on the Response page."""
 
-from dataclasses import replace
-
 import pytest
 
 from bodies import with_balls
@@ -18,7 +16,6 @@ A, B, C = (-40, 0, -200), (40, 0, -200), (60, 0, -20)
 def user():
     body = whole_body_phantom((0, 0, 0, 0)).volume
     belly = body.crop(body.grid.window_around(Box((0, 0, -120), (500, 500, 400)).corners()))
-    belly = replace(belly, voxels=belly.voxels.clip(max=3.5))  # An unnamed bladder would withhold the Deauville score.
     before, baseline = with_balls(belly, [(A, 25, 12), (B, 25, 9)])
     after, follow_up = with_balls(belly, [(C, 16, 6), (B, 20, 4), (A, 20, 4.5)])
     user = open_on(before, "Baseline")

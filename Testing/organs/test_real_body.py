@@ -131,3 +131,13 @@ def test_the_aorta_is_found_on_a_real_ct_from_any_start_near_it(shared):
     for shift in np.random.default_rng(0).uniform(-14, 14, (6, 2)):
         assert aorta_on_ct(ct, aorta + np.append(shift, 0)) == pytest.approx(aorta, abs=4)
     assert aorta_on_ct(ct, np.array([-70, -215, -23])) is None  # In the lung.
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_small_lesion_on_the_bladders_wall_is_not_taken_for_its_blur(body, seed):
+    rng, organs = np.random.default_rng(seed), petseg.name_organs(body)
+    urine = body.grid.lps_of(np.argwhere((organs.labels.full() == NormalOrgan.BLADDER) & (body.voxels >= 4)))
+    way = rng.normal(size=3)
+    way /= np.linalg.norm(way)
+    changed, ball = with_ball(body, urine[(urine @ way).argmax()] + 5 * way, 17, rng.uniform(6, 12))
+    assert (petseg.name_organs(changed).labels.full()[ball] > 0).mean() < 0.5

@@ -25,11 +25,6 @@ def body():
     return whole_body_phantom((0, 0, 0, 0)).volume
 
 
-def quiet_body():
-    """No organ reaches SUV 4, so none has to be named for a score to be given."""
-    return replace(body(), voxels=np.minimum(body().voxels, 3.5))
-
-
 def doubts(scan, references):
     flags = petseg.segment_scan(scan, [], references).flags
     return [flag.message for flag in flags if flag.code == "implausible_reference"]
@@ -64,7 +59,7 @@ def test_an_avid_liver_is_right_for_psma_but_not_for_fdg():
 
 @pytest.mark.parametrize(("added_suv", "score"), [(0.6, 2), (1.3, 3), (3.5, 4), (9, 5)])
 def test_deauville_needs_only_one_scan(added_suv, score):
-    assert petseg.suggest_deauville(with_balls(quiet_body(), [((40, 0, -200), 25, added_suv)], RIGHT)[1])[0] == score
+    assert petseg.suggest_deauville(with_balls(body(), [((40, 0, -200), 25, added_suv)], RIGHT)[1])[0] == score
 
 
 @pytest.mark.parametrize(
@@ -93,7 +88,7 @@ FAINT, HOT = ((40, 0, -200), 25, 1.3), ((-40, 0, -200), 25, 9)
 
 
 def test_no_score_is_saved_while_uptake_that_would_raise_it_is_undecided(tmp_path):
-    scan, findings = with_balls(quiet_body(), [FAINT, HOT], RIGHT, marked=[0])
+    scan, findings = with_balls(body(), [FAINT, HOT], RIGHT, marked=[0])
     petseg.save_findings(scan, findings, tmp_path)
     assert json.loads((tmp_path / "result.json").read_text())["deauville"]["suggested"] is None
     assert "Deauville score: none" in (tmp_path / "report.html").read_text("utf-8")
@@ -104,13 +99,13 @@ def test_no_score_is_saved_while_uptake_that_would_raise_it_is_undecided(tmp_pat
 
 
 def test_hotter_uptake_that_gives_the_same_score_withholds_nothing():
-    _, findings = with_balls(quiet_body(), [(FAINT[0], 25, 3.3), (HOT[0], 25, 3.8)], RIGHT, marked=[0])
+    _, findings = with_balls(body(), [(FAINT[0], 25, 3.3), (HOT[0], 25, 3.8)], RIGHT, marked=[0])
     assert max(each.max for each in findings.uncounted.spots) > findings.lesions[0].uptake.max
     assert petseg.suggest_deauville(findings)[0] == 4
 
 
 def test_each_hotter_candidate_must_be_dismissed_even_if_they_touch_or_lie_under_the_level():
-    scan, findings = with_balls(quiet_body(), [FAINT, HOT, ((-40, 0, -171), 25, 12)], RIGHT, marked=[0])
+    scan, findings = with_balls(body(), [FAINT, HOT, ((-40, 0, -171), 25, 12)], RIGHT, marked=[0])
     points = [each.hottest_lps for each in petseg.find_lesions(scan, 3.8) if each.max > 8 and not each.normal]
 
     def score(dismissed, level):
@@ -124,7 +119,7 @@ def test_each_hotter_candidate_must_be_dismissed_even_if_they_touch_or_lie_under
 
 
 def test_an_imported_body_outline_does_not_account_for_the_uptake_in_it():
-    scan, drawn = with_balls(quiet_body(), [FAINT, HOT, (HOT[0], 70, 0)])
+    scan, drawn = with_balls(body(), [FAINT, HOT, (HOT[0], 70, 0)])
     structures = [petseg.Structure("GTV", drawn.lesions[0].contour)]
     structures.append(petseg.Structure("Body", joined([each.contour for each in drawn.lesions]), "EXTERNAL"))
     findings = petseg.measure_contours(scan, structures, RIGHT)
@@ -133,8 +128,8 @@ def test_an_imported_body_outline_does_not_account_for_the_uptake_in_it():
 
 
 def test_a_response_has_no_score_until_hotter_uptake_is_known_to_be_no_new_lesion():
-    before, baseline = with_balls(quiet_body(), [(FAINT[0], 25, 12)], RIGHT)
-    after, follow_up = with_balls(quiet_body(), [FAINT, HOT], RIGHT, marked=[0])
+    before, baseline = with_balls(body(), [(FAINT[0], 25, 12)], RIGHT)
+    after, follow_up = with_balls(body(), [FAINT, HOT], RIGHT, marked=[0])
     scans = {"baseline_scan": before, "follow_up_scan": after, "lps_to_lps": np.eye(4)}
     response = petseg.assess_response(baseline, follow_up, **scans)
     outcomes = [response, *(answered(response, new_lesion=said) for said in (False, True))]
@@ -143,8 +138,8 @@ def test_a_response_has_no_score_until_hotter_uptake_is_known_to_be_no_new_lesio
 
 
 def test_a_response_checks_a_follow_up_that_was_stored_unchecked_but_not_what_the_reader_discarded():
-    before, baseline = with_balls(quiet_body(), [(FAINT[0], 25, 12)], RIGHT)
-    after, follow_up = with_balls(quiet_body(), [FAINT, HOT], RIGHT, marked=[0])
+    before, baseline = with_balls(body(), [(FAINT[0], 25, 12)], RIGHT)
+    after, follow_up = with_balls(body(), [FAINT, HOT], RIGHT, marked=[0])
     scans = {"baseline_scan": before, "follow_up_scan": after, "lps_to_lps": np.eye(4)}
     discarded = gather_findings(after, follow_up.lesions, RIGHT, dismissed=[HOT[0]])
     outcomes = [petseg.assess_response(baseline, each, **scans) for each in (replace(follow_up, flags=()), discarded)]
@@ -153,8 +148,8 @@ def test_a_response_checks_a_follow_up_that_was_stored_unchecked_but_not_what_th
 
 
 def test_a_follow_up_with_no_liver_region_and_no_lesion_scores_1_only_on_the_readers_word():
-    before, baseline = with_balls(quiet_body(), [(FAINT[0], 25, 12)], RIGHT)
-    after, follow_up = with_balls(quiet_body(), [HOT], marked=[])
+    before, baseline = with_balls(body(), [(FAINT[0], 25, 12)], RIGHT)
+    after, follow_up = with_balls(body(), [HOT], marked=[])
     scans = {"baseline_scan": before, "follow_up_scan": after, "lps_to_lps": np.eye(4)}
     silent, told = (
         petseg.assess_response(baseline, each, **scans) for each in (follow_up, with_rest_normal(follow_up))
@@ -164,7 +159,7 @@ def test_a_follow_up_with_no_liver_region_and_no_lesion_scores_1_only_on_the_rea
 
 
 def test_reference_regions_alone_are_no_record_of_a_scan_without_disease(petseg_cli, tmp_path):
-    write_image(with_balls(quiet_body(), [HOT])[0], tmp_path / "a.nii")
+    write_image(with_balls(body(), [HOT])[0], tmp_path / "a.nii")
 
     def score(name, *options):
         done = petseg_cli("lesion", tmp_path / "a.nii", "--liver", *LIVER_LPS, *options, "--out", tmp_path / name)

@@ -19,10 +19,14 @@ _HILL, _FOOT = 0.65, 0.4  # Shares of a peak: what makes up its hill, and what i
 _MOST_PEAKS = 40
 _MARGIN_MM = 24.0
 _LIKELY_LESION = 0.15  # The network's mean probability over a hill.
+_LARGE_ML = 200.0  # The network's cells resolve a larger hill, so doubt about a part of it condemns only that part.
 _LEAST_MYOCARDIUM_ML = 20.0  # Less than any one wall of the left ventricle.
 _FAIR_BRAIN_ML = 200.0  # Less is mostly its blurred underside, which does not show the cortex's level.
 _PELVIS_ML, _CALYX_ML = 14.0, 6.0  # Urine at the kidney's middle, and elsewhere in it.
 _PELVIS_REACH_MM = 30.0
+_WIDEST_BLUR_MM = 4.5  # A deviation: 10.6 mm at half maximum.
+_BLUR_GAIN = 2.5  # A cut-off edge blurs to half its height, and the flank below the cut is lost too.
+_URINE = 1 / 3  # Of the bladder's upper level. Partial volume lowers a thin corner about this far.
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +57,22 @@ def foreign_foci(uptake: Volume, labels: np.ndarray, lesion: np.ndarray, layout:
         is_foreign = _rule(organ, near, inside, layout)
         if organ == NormalOrgan.HEART:
             foreign[window] |= bulges(near, inside, layout.blood)
+        if organ == NormalOrgan.BLADDER:
+            foreign[window] |= _more_than_blur(near, inside, layout.blood)
         for hill in _hills(near, inside, FOCAL * layout.blood):
-            if is_foreign(hill) or lesion[window][hill.voxels].mean() > _LIKELY_LESION:
+            is_suspected = hill.volume_ml < _LARGE_ML and lesion[window][hill.voxels].mean() > _LIKELY_LESION
+            if is_suspected or is_foreign(hill):
                 foreign[window] |= dilated(hill.voxels) & (near.voxels >= _FOOT * hill.peak)
     return foreign
+
+
+def _more_than_blur(uptake: Volume, bladder: np.ndarray, blood: float) -> np.ndarray:
+    """Return uptake that is too cool to be the bladder's urine, and too hot to be its blur."""
+    values = uptake.voxels
+    urine = values >= _URINE * np.quantile(values[bladder], 0.95)
+    blur = ndimage.gaussian_filter(values * urine, _WIDEST_BLUR_MM / uptake.grid.spacing_mm)
+    beyond = ~urine & (values > _BLUR_GAIN * blur + 2 * blood)
+    return dilated(beyond) & ~urine & (values > blur + blood)
 
 
 def _hills(uptake: Volume, inside: np.ndarray, least: float) -> Iterator[_Hill]:

@@ -20,6 +20,7 @@ LIVER_LPS, AORTA_LPS = (-75.0, 0.0, -10.0), (20.0, 45.0, 130.0)
 # Centre and radii in LPS mm, and typical SUVbw an hour after injection. Later rows lie over earlier ones.
 _ORGANS = {
     "trunk": ((0, 0, -30), (165, 115, 400), 0.7),
+    "hips": ((0, 15, -330), (175, 112, 190), 0.7),
     "shoulders": ((0, 5, 200), (175, 85, 110), 0.7),
     "neck": ((0, 5, 320), (58, 58, 90), 0.9),
     "head": ((0, 0, 420), (78, 98, 100), 0.9),
@@ -31,7 +32,7 @@ _ORGANS = {
     "liver": (LIVER_LPS, (75, 75, 65), 2.3),
     "right kidney": ((-62, 50, -110), (22, 22, 48), 3.2),
     "left kidney": ((66, 50, -95), (22, 22, 48), 3.2),
-    "bladder": ((0, -15, -330), (32, 28, 28), 20.0),
+    "bladder": ((0, -15, -330), (38, 32, 22), 20.0),
 }
 _HU = {"right lung": -750, "left lung": -750, "liver": 60, "heart": 45, "aorta": 45}
 # Centre, radii and SUVbw at baseline.

@@ -12,7 +12,7 @@ from torch.nn import functional
 from petseg.organs.evidence import CELL_MM, CHANNELS, IN_VIEW, NO_CONDITIONS, channels_of, tissue_level
 from petseg.organs.labels import AORTA, CLASSES, LESION, NormalOrgan
 from petseg.organs.looking import WEIGHTS_FILE
-from training.body import anatomy_files
+from training.body import Part, anatomy_files
 from training.model import Network
 from training.organs.details import DetailedBody
 from training.organs.scans import Scan, random_patient, random_scan
@@ -73,7 +73,9 @@ def _channels(rng: Generator, scan: Scan) -> np.ndarray:
     in_view = np.ones(scan.suv.shape, bool)
     if rng.random() < 0.5:  # A real scan is padded to whole blocks of cells.
         in_view[: rng.integers(5)] = in_view[len(in_view) - rng.integers(5) :] = False
-    level = tissue_level(scan.suv[::2, ::2, ::2]) * np.exp(rng.normal(0, 0.15))
+    # A slab stands for part of a longer scan, whose level is that of muscle. In a slab of the head, it is the brain's.
+    level = scan.levels[Part.SOFT] if rng.random() < 0.85 else tissue_level(scan.suv[::2, ::2, ::2])
+    level *= np.exp(rng.normal(0, 0.17))
     above_dome_mm = None if rng.random() < _FIRST_LOOKS else scan.above_dome_mm + rng.normal(0, 14)
     return channels_of(scan.suv / np.float32(level), in_view, above_dome_mm)
 

@@ -190,7 +190,7 @@ def _head(rng: Generator, drawing: _Drawing, frame: _Frame) -> None:
     drawing.tube([frame.spine(frame.apex), frame.skull], 52, Part.SOFT, (Part.AIR,))
     drawing.ball(center, [82, 102, 82], Part.FAT, (Part.AIR,))
     if len(drawing.points.get(Part.BRAIN, ())) * drawing.step.prod() < 1.1e6:  # The map's scan ended in the head.
-        drawing.ball(center + np.array([8, 0, 0]), [56, 82, 65], Part.BRAIN, _SPACE)
+        drawing.ball(center, [63, 82, 65], Part.BRAIN, _SPACE)
     drawing.ball(
         drawing.shaken(center, 3), np.array([22, 48, 30]) * rng.uniform(0.6, 1.2), Detail.WHITE_MATTER, (Part.BRAIN,)
     )
@@ -279,6 +279,9 @@ def _skeleton(rng: Generator, drawing: _Drawing, frame: _Frame) -> None:
 
 def _urinary_tract(rng: Generator, drawing: _Drawing, frame: _Frame) -> None:
     kidneys = drawing.points[Part.KIDNEYS]
+    if rng.random() < 0.3:  # A bladder that has filled since the CT, and become round.
+        radii = rng.uniform(26, 46) * rng.uniform(0.88, 1.12, 3)
+        drawing.ball(frame.bladder + np.array([0.2 * radii[0], 0, 0]), radii, Part.BLADDER)
     for side in _SIDES:
         own = kidneys[(kidneys[:, 2] - frame.x) * side > 0]
         if len(own) < 300:

@@ -45,8 +45,8 @@ def random_scan(
     half = (np.array(shape) - 1) * voxel_mm / 2
     spare = max(skull + 170 - 2 * half[0], 0)
     center = [half[0] + np.clip(rng.uniform(-0.05, 1), 0, 1) * spare, *(patient.middle * stretch[1:])]
-    if rng.random() < 0.14:  # Many end just above the base of the skull.
-        center[0] = skull + log_uniform(rng, 12, 80) - half[0]
+    if rng.random() < 0.24:  # Most scans end in the head, or just above it.
+        center[0] = skull + (log_uniform(rng, 12, 80) if rng.random() < 0.4 else rng.uniform(80, 175)) - half[0]
     center += rng.normal(0, 1, 3) * [3, 14, 14]
     positions = [at + np.linspace(-side, side, n) for at, side, n in zip(center, half, shape, strict=True)]
     window = tuple(
