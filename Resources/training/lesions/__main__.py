@@ -56,11 +56,11 @@ class LesionCourse:
             return []
         # A small lesion's edge is learned in close looks, and no point could correct it.
         small = tumour is not None and tumour.kind in ("sphere", "mass") and tumour.radius_mm < _SMALL_MM
-        if not reading.is_settled(look) or (reading.looks < 4 and rng.random() < (0.55 if small else 0.2)):
+        if not reading.is_settled(look) or (reading.looks < 4 and rng.random() < (0.7 if small else 0.15)):
             return [reading.continued(look)]
         if tumour is None or len(request.points) + len(request.not_this) >= _MOST_POINTS:
             return []
-        chance = np.interp(reading.dice(look), [0.4, 0.7] if small else [0.7, 0.93], [0.55, 0.02])
+        chance = np.interp(reading.dice(look), [0.4, 0.7] if small else [0.7, 0.93], [0.5, 0.04])
         return [reading.corrected(rng, look)] if rng.random() < chance else []
 
     @cached_property

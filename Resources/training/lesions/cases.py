@@ -132,6 +132,8 @@ def _random_box(rng: Generator, tumour: Tumour, collapse: Ellipsoid | None) -> B
     axes = Rotation.from_rotvec(rng.normal(size=3) * 0.5).as_matrix() if rng.random() < 0.1 else np.eye(3)
     least, most = [(-2, 4), (2, 14), (4, 26), (5, 42)][rng.choice(4, p=[0.14, 0.24, 0.34, 0.28])]
     margins = rng.uniform(least, most, (2, 3))
+    if tumour.radius_mm > 30 and rng.random() < 0.6:  # A mass is plain on CT, so the reader frames it closely.
+        margins = rng.uniform(1, 16, (2, 3))
     if rng.random() < 0.2:  # Evenly, as when a box is grown from a click.
         margins = margins[0, 0] + rng.uniform(0, 2, (2, 3))
     if rng.random() < 0.08:  # Far out on one side.

@@ -116,8 +116,8 @@ class Reading:
         return scan if covered or (middle_covered and cells.spacing_mm.max() < _COARSE_CELL_MM) else self.case.wide_scan
 
 
-def random_click(rng: Generator, case: Case) -> Point:
-    """Return the hottest spot, any avid voxel, any voxel of the lesion, or a point near its middle."""
+def random_click(rng: Generator, case: Case, hottest: float = 0.4) -> Point:
+    """Return the hottest spot, with that chance; or else any avid voxel, any voxel, or a point near the middle."""
     grid = case.scan.grid
     depth_mm = Reading(case, LesionRequest(case.box)).depth_mm(grid)
     cells = np.argwhere(depth_mm > 0)
@@ -125,7 +125,7 @@ def random_click(rng: Generator, case: Case) -> Point:
         return as_point(grid.lps_of(grid.index_of(case.box.center).clip(0, np.array(grid.shape) - 1)))
     uptake, depths = case.scan.voxels[depth_mm > 0], depth_mm[depth_mm > 0]
     ways = uptake == uptake.max(), uptake >= np.median(uptake), depths > 0, depths >= 0.6 * depths.max()
-    index = rng.choice(cells[ways[rng.choice(4, p=[0.4, 0.2, 0.22, 0.18])]])
+    index = rng.choice(cells[ways[0 if rng.random() < hottest else rng.integers(1, 4)]])
     return as_point(grid.lps_of((index + rng.uniform(-0.5, 0.5, 3) * rng.choice([0, 1])).clip(0)))
 
 
@@ -144,14 +144,17 @@ def random_readings(rng: Generator, case: Case) -> list[Reading]:
         pointed = not boxed or (case.tumour is not None and rng.random() < (0.7 if readings else 0.1))
         pointed = pointed or (case.tumour is not None and _is_outshone(case))
         request = LesionRequest(box, settings, seed=random_click(rng, case) if pointed else None)
-        readings.append(_with_neighbours(rng, Reading(case, request)).begun())
-    if case.tumour and case.tumour.radius_mm > 30 and rng.random() < 0.6:  # Points spread over a large mass.
+        readings.append(_with_rim_points(rng, _with_neighbours(rng, Reading(case, request))).begun())
+    if case.tumour and case.tumour.kind != "sphere":
+        # One click on the hottest part of a mass is the hardest mark to answer, so it is practised most.
+        for _ in range(rng.binomial(2, np.interp(case.tumour.radius_mm, [18, 35], [0, 0.65]))):
+            readings.append(Reading(case, LesionRequest(None, settings, seed=random_click(rng, case, hottest=0.6))))
+    if case.tumour and case.tumour.radius_mm > 30 and rng.random() < 0.15:  # Points spread over a large mass.
         inside = np.argwhere(Reading(case, request).depth_mm(case.scan.grid) > 0)
         points = tuple(map(as_point, case.scan.grid.lps_of(rng.choice(inside, rng.integers(1, 3)))))
         readings.append(Reading(case, LesionRequest(None, settings, seed=random_click(rng, case), this_too=points)))
-    if (
-        case.tumour and rng.random() < 0.7 and (nodes := _plain_nodes(case))
-    ):  # The same scene has another answer for another click.
+    # The same scene has another answer for another click.
+    if case.tumour and rng.random() < (0.7 if case.tumour.radius_mm < 30 else 0.3) and (nodes := _plain_nodes(case)):
         node = nodes[rng.integers(len(nodes))]
         request = LesionRequest(None, settings, seed=_point_on(rng, node))
         readings.append(Reading(case, request, (node,), of_tumour=False).begun())
@@ -186,6 +189,23 @@ def _plain_nodes(case: Case) -> list[Ellipsoid]:
 
 def _point_on(rng: Generator, node: Ellipsoid) -> Point:
     return as_point((node.center + rng.uniform(-0.45, 0.45, 3) * node.radii.min())[::-1])
+
+
+def _with_rim_points(rng: Generator, reading: Reading) -> Reading:
+    """Sometimes trim or widen the rim, where the uptake misleads most. Such points must not move the rest."""
+    case, request = reading.case, reading.request
+    if case.tumour is None or rng.random() > np.interp(case.tumour.radius_mm, [8, 16, 30], [0, 0.2, 0.4]):
+        return reading
+    grid, uptake = case.scan.grid, case.scan.voxels
+    depth_mm, reach_mm = reading.depth_mm(grid), 3 + 0.1 * case.tumour.radius_mm
+    for _ in range(rng.integers(1, 3)):
+        field, side = ("not_this", -1) if rng.random() < 0.7 or not request.points else ("this_too", 1)
+        rim = (side * depth_mm > 0) & (side * depth_mm < reach_mm) & (request.box.mask(grid) if request.box else True)
+        if rim.any():
+            misleading = rim & (side * uptake <= np.quantile(side * uptake[rim], rng.uniform(0.02, 0.5)))
+            point = as_point(grid.lps_of(rng.choice(np.argwhere(misleading))))
+            request = replace(request, **{field: (*getattr(request, field), point)})
+    return replace(reading, request=request)
 
 
 def _with_neighbours(rng: Generator, reading: Reading) -> Reading:

@@ -25,7 +25,7 @@ def _tube(rng: Generator, tumour: Tumour, radius_mm: float, gap_mm: float) -> El
 
 def random_collapse(rng: Generator, tumour: Tumour) -> Ellipsoid | None:
     """Return, for some tumours, the lung that has collapsed against them."""
-    if not 9 < tumour.radius_mm < 32 or rng.random() > 0.75:
+    if not 9 < tumour.radius_mm < 32 or rng.random() > 0.3:
         return None
     radii = (6 + tumour.radius_mm) * rng.uniform(0.75, 1.4) * rng.uniform(0.75, 1.3, 3)
     return _beside(rng, tumour, radii, -rng.uniform(0.15, 1.1) * tumour.radius_mm)
@@ -91,7 +91,7 @@ def _add_skin(rng: Generator, canvas: Canvas, tumour: Tumour, tissue: np.ndarray
     axes = np.eye(3)[[1, 2, 0]] if rng.random() < 0.6 else random_rotation(rng)
     axes = axes * rng.choice([-1, 1])
     reach_mm = max(tumour.reach(sign * axis) for axis in axes[:2] for sign in (-1, 1))
-    radius_mm = reach_mm + log_uniform(rng, 10, 150)
+    radius_mm = reach_mm + log_uniform(rng, 10 if tumour.radius_mm < 40 else 4, 150)  # A large mass can fill a limb.
     shift_mm = max(radius_mm - reach_mm - rng.uniform(0, 35), 0)
     body = canvas.depth(Ellipsoid(axes[0] * shift_mm, np.array([radius_mm, radius_mm * 1.1, 900]), axes))
     if not phantom and rng.random() < 0.6:

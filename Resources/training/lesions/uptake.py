@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import expit
 
-from training.canvas import Ellipsoid, log_uniform
+from training.canvas import Ellipsoid, log_uniform, random_direction
 from training.lesions.tumour import Tumour
 
 
@@ -18,7 +18,7 @@ def paint_tumour(rng: Generator, tumour: Tumour, activity: np.ndarray, level: fl
     if tumour.kind == "cystic":
         canvas.paint(activity, tumour.depth_mm, level * _cystic_uptake(rng, tumour, contrast))
         return
-    if rng.random() < np.interp(radius, [15, 30, 45], [0, 0.2, 0.8]) * grown:
+    if rng.random() < np.interp(radius, [15, 30, 45], [0, 0.35, 0.8]) * grown:
         # Uptake ends a little short of the anatomical edge in some places, and runs past it in others.
         shift_mm = rng.uniform(0.03, 0.15) * radius * canvas.texture(rng, radius * rng.uniform(0.5, 1.4))
         cover = expit(
@@ -69,12 +69,13 @@ def _outgrown_uptake(rng: Generator, tumour: Tumour, excess: np.ndarray) -> np.n
     patches = rng.uniform(0.2, 0.8) * canvas.texture(rng, radius * rng.uniform(0.6, 1.6))
     patches += rng.uniform(0.1, 0.45) * canvas.texture(rng, rng.uniform(8, 20))
     excess *= np.exp(patches.clip(-2, 1.5))
-    if rng.random() < 0.35:  # Of low grade, but for a focus or two.
-        foci = expit(3 * (canvas.texture(rng, 0.7 * radius) - rng.uniform(0.6, 1.4)))
-        excess = np.minimum(excess, rng.uniform(0.4, 1.6)) + rng.uniform(1.5, 6) * foci
-    elif rng.random() < 0.45:  # A whole sector is barely avid.
-        sector = expit(4 * (canvas.texture(rng, 1.6 * radius) - rng.uniform(0, 0.7)))
-        excess *= 1 - rng.uniform(0.75, 1) * sector
+    if rng.random() < 0.4:  # Of low grade, but for a few foci.
+        foci = expit(3 * (canvas.texture(rng, rng.uniform(0.3, 0.8) * radius) - rng.uniform(0.7, 2)))
+        excess = rng.uniform(0.25, 1.6) * np.exp(patches.clip(-2, 1)) + rng.uniform(1.5, 6) * foci
+    if rng.random() < 0.4:  # One end or side is barely avid.
+        way = random_direction(rng)
+        past_mm = canvas.along(way, np.zeros(3)) - rng.uniform(-0.3, 0.6) * tumour.reach(way)
+        excess *= 1 - rng.uniform(0.7, 1) * expit(6 * past_mm / radius + 1.5 * canvas.texture(rng, radius))
     uptake = 1 + excess
     if rng.random() < 0.65:
         rind_mm = rng.uniform(4, 5 + 0.45 * radius) * np.exp(rng.uniform(0.2, 0.8) * canvas.texture(rng, radius))

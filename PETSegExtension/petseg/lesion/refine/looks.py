@@ -21,7 +21,7 @@ from petseg.network.lattice import resampled
 from petseg.network.unet import UNet
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
-WEIGHTS_VERSION = 3  # Results name it, so that a response can tell findings by different weights.
+WEIGHTS_VERSION = 4  # Results name it, so that a response can tell findings by different weights.
 POSSIBLE = 0.1  # The probability from which a spot is worth a closer look.
 SURE = 0.98  # Nearly every simulated lesion that is found has a voxel this sure; specks in normal tissue seldom do.
 SURE_AT_FIRST = 0.8  # Close looks build on one another, and can talk a piece of a vessel into a lesion.
