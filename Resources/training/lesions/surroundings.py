@@ -25,7 +25,7 @@ def _tube(rng: Generator, tumour: Tumour, radius_mm: float, gap_mm: float) -> El
 
 def random_collapse(rng: Generator, tumour: Tumour) -> Ellipsoid | None:
     """Return, for some tumours, the lung that has collapsed against them."""
-    if not 9 < tumour.radius_mm < 32 or rng.random() > 0.3:
+    if not 9 < tumour.radius_mm < 32 or rng.random() > 0.8:
         return None
     radii = (6 + tumour.radius_mm) * rng.uniform(0.75, 1.4) * rng.uniform(0.75, 1.3, 3)
     return _beside(rng, tumour, radii, -rng.uniform(0.15, 1.1) * tumour.radius_mm)

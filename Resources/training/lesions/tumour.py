@@ -51,7 +51,7 @@ def random_tumour(rng: Generator) -> Tumour:
         return _conglomerate(rng)
     if kind == "cystic":
         return _mass(rng, log_uniform(rng, 8, 24), kind)
-    return _mass(rng, log_uniform(rng, *[(3.8, 13), (13, 30), (30, 88)][rng.choice(3, p=[0.58, 0.21, 0.21])]), kind)
+    return _mass(rng, log_uniform(rng, *[(3.8, 13), (13, 30), (30, 88)][rng.choice(3, p=[0.4, 0.45, 0.15])]), kind)
 
 
 def _canvas_between(low: np.ndarray, high: np.ndarray) -> Canvas:
@@ -107,7 +107,7 @@ def _conglomerate(rng: Generator) -> Tumour:
 
 
 def _mass(rng: Generator, radius: float, kind: str) -> Tumour:
-    spherical = kind == "mass" and rng.random() < np.interp(radius, [8, 19, 25], [0.55, 0.4, 0.04])
+    spherical = kind == "mass" and rng.random() < np.interp(radius, [8, 19, 25], [0.7, 0.55, 0.04])
     stretch = np.exp(rng.normal(size=3).clip(-1.8, 1.8) * (0 if spherical else rng.uniform(0.05, 0.42)))
     radii = radius * stretch / stretch.prod() ** (1 / 3)
     lobes = [Ellipsoid(np.zeros(3), radii, np.eye(3) if rng.random() < 0.25 else random_rotation(rng))]

@@ -18,7 +18,7 @@ def paint_tumour(rng: Generator, tumour: Tumour, activity: np.ndarray, level: fl
     if tumour.kind == "cystic":
         canvas.paint(activity, tumour.depth_mm, level * _cystic_uptake(rng, tumour, contrast))
         return
-    if rng.random() < np.interp(radius, [15, 30, 45], [0, 0.35, 0.8]) * grown:
+    if rng.random() < np.interp(radius, [22, 32, 45], [0, 0.3, 0.8]) * grown:
         # Uptake ends a little short of the anatomical edge in some places, and runs past it in others.
         shift_mm = rng.uniform(0.03, 0.15) * radius * canvas.texture(rng, radius * rng.uniform(0.5, 1.4))
         cover = expit(
