@@ -202,7 +202,7 @@ def lesion_job(folder: Path) -> Iterator[str]:
     yield "Find lesions, liver region, report"
     hands.press("Find")
     hands.expect("Candidates found")
-    for button in ("Next", "Discard", "Discard", "Clear list", "Discard", "Place liver"):
+    for button in ("Next", "Discard", "Clear list", "Discard", "Place liver"):
         hands.press(button)
     use_mouse(before.liver_lps)
     save_report(hands.logic.read, folder / "report.html")

@@ -15,7 +15,7 @@ A, B, C = (-40, 0, -200), (40, 0, -200), (60, 0, -20)
 @pytest.fixture
 def user():
     body = whole_body_phantom((0, 0, 0, 0)).volume
-    belly = body.crop(body.grid.window_around(Box((0, 0, -120), (500, 500, 400)).corners()))
+    belly = body.crop(body.grid.window_around(Box((0, 0, -104), (500, 500, 368)).corners()))
     before, baseline = with_balls(belly, [(A, 25, 12), (B, 25, 9)])
     after, follow_up = with_balls(belly, [(C, 16, 6), (B, 20, 4), (A, 20, 4.5)])
     user = open_on(before, "Baseline")
