@@ -15,7 +15,7 @@ def main():
         folder, rows = Path(scratch), []
         for seed in range(SCANS):
             write_image(lesion_phantom(15 + seed, spacing_mm=4, seed=seed).volume, folder / f"{seed}.nii.gz")
-        for cases, jobs, out in ((100, 2, "few"), (1000, 1, "one"), (1000, 2, "two"), (1000, 2, "two")):
+        for cases, jobs, out in ((15, 2, "few"), (150, 1, "one"), (150, 2, "two"), (150, 2, "two")):
             lines = (f"{number},{number % SCANS}.nii.gz,-30,-30,-30,30,30,30" for number in range(cases))
             (folder / "cases.csv").write_text("\n".join(["id,image,x0,y0,z0,x1,y1,z1", *lines]))
             name = f"{cases:,}" + (", resumed with all done" if (folder / out).exists() else "")
