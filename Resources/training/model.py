@@ -69,7 +69,7 @@ class Network(nn.Module):
             cells = _unfold(self.grow[level](self.up[level](cells, conditions)))
             if level:
                 cells = cells + skips[level - 1]
-        return cells.permute(0, 2, 3, 4, 1)
+        return cells.permute(0, 2, 3, 4, 1).float()
 
     def export(self, path: Path) -> None:
         arrays = {name: value.numpy().astype(np.float16) for name, value in self.state_dict().items()}

@@ -1,4 +1,4 @@
-"""The training loop that every network shares. It runs on one core in float32, and resumes from its checkpoint."""
+"""The training loop that every network shares. It runs on one core, and resumes from its checkpoint."""
 
 import argparse
 from collections.abc import Callable, Iterator
@@ -14,7 +14,7 @@ from training.model import CONDITIONS, Network
 
 _WARM_STEPS = 60
 _SAVE_STEPS = 100
-_AVERAGING = 0.99  # The weights that are written average the last hundred steps or so.
+_AVERAGING = 0.998  # The weights that are written average the last five hundred steps or so.
 
 
 class Course(Protocol):
@@ -60,6 +60,7 @@ def training_options(description: str, weights: Path) -> argparse.ArgumentParser
     parser.add_argument("--anneal", type=int, required=True, help="over this many last steps, the rate falls to zero")
     parser.add_argument("--rate", type=float, default=7e-4)
     parser.add_argument("--validate-every", type=int, default=1500)
+    parser.add_argument("--bfloat16", action="store_true", help="quicker where the processor has it, slower elsewhere")
     parser.add_argument("--seed", type=int, default=0)
     return parser
 
@@ -81,7 +82,8 @@ def train(network: Network, course_from: Callable[[np.random.Generator], Course]
             each.load_state_dict(state)
     course, losses = course_from(np.random.default_rng([options.seed, done])), []
     for step, rate in _schedule(done, options):
-        loss = course.loss(network)
+        with torch.autocast("cpu", enabled=options.bfloat16):
+            loss = course.loss(network)
         network.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, error_if_nonfinite=True)

@@ -99,9 +99,7 @@ class Reading:
         if not depth.any():
             return self.begun()
         point = as_point(grid.lps_of(stride[0].step * rng.choice(np.argwhere(depth >= 0.7 * depth.max()))))
-        if add:
-            return replace(self, request=replace(request, this_too=(*request.this_too, point))).begun()
-        return replace(self, request=replace(request, not_this=(*request.not_this, point))).begun()
+        return replace(self, request=_with_point(request, point, on_lesion=add)).begun()
 
     def _on_scan(self, look: Volume) -> tuple[np.ndarray, np.ndarray]:
         grid = self.case.scan.grid
@@ -191,6 +189,12 @@ def _point_on(rng: Generator, node: Ellipsoid) -> Point:
     return as_point((node.center + rng.uniform(-0.45, 0.45, 3) * node.radii.min())[::-1])
 
 
+def _with_point(request: LesionRequest, point: Point, *, on_lesion: bool) -> LesionRequest:
+    if on_lesion:
+        return replace(request, this_too=(*request.this_too, point))
+    return replace(request, not_this=(*request.not_this, point))
+
+
 def _with_rim_points(rng: Generator, reading: Reading) -> Reading:
     """Sometimes trim or widen the rim, where the uptake misleads most. Such points must not move the rest."""
     case, request = reading.case, reading.request
@@ -199,12 +203,12 @@ def _with_rim_points(rng: Generator, reading: Reading) -> Reading:
     grid, uptake = case.scan.grid, case.scan.voxels
     depth_mm, reach_mm = reading.depth_mm(grid), 3 + 0.1 * case.tumour.radius_mm
     for _ in range(rng.integers(1, 3)):
-        field, side = ("not_this", -1) if rng.random() < 0.7 or not request.points else ("this_too", 1)
+        side = -1 if rng.random() < 0.7 or not request.points else 1
         rim = (side * depth_mm > 0) & (side * depth_mm < reach_mm) & (request.box.mask(grid) if request.box else True)
         if rim.any():
             misleading = rim & (side * uptake <= np.quantile(side * uptake[rim], rng.uniform(0.02, 0.5)))
             point = as_point(grid.lps_of(rng.choice(np.argwhere(misleading))))
-            request = replace(request, **{field: (*getattr(request, field), point)})
+            request = _with_point(request, point, on_lesion=side > 0)
     return replace(reading, request=request)
 
 
