@@ -140,6 +140,14 @@ def test_movement_is_undone(kind):
     np.testing.assert_allclose(segments(result.flow), segments(plain().flow), rtol=0.15)
 
 
+def test_a_slow_drift_does_not_raise_the_flow(shared):
+    folder = shared / "data/water"
+    frames, heart = read_dynamic(folder / "water_0.nii.gz"), read_heart_mask(folder / "water_0_heart.nii.gz")
+    shifts = np.outer(np.interp(frames.start_s, [0, 150], [0, 1]), (0, 0, 15))
+    flow = analyse_dynamic(replace(frames, voxels=unmoved(frames.voxels, frames.grid, -shifts)), heart).flow
+    assert flow.moved_mm > 0 and flow.global_ml_min_g == pytest.approx(1.1, rel=0.08)
+
+
 def test_a_mask_off_the_heart_gives_the_same_flow_or_none():
     heart = study(2, 2.0)
     near = analysed(heart, mask=moved(heart.heart, -20, 0, 25))

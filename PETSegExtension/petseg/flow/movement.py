@@ -19,7 +19,7 @@ _ROUNDS, _SETTLED_MM = 15, 0.15
 _LEAST_MISFIT = 0.15  # A few kinds of curve never fit exactly, so even a scan without noise is trusted only so far.
 _USUAL_STEP_MM = 1.0
 _LEAST_MM = 3.5  # A third of the blur. A smaller shift cannot be told from noise.
-_SHARP_S = 75  # After this long, wall and blood are alike, so only a sudden shift can be told from slow uptake.
+_SHARP_S = 75  # After this long, wall and blood are alike, and the error of a shift grows as a random walk does.
 
 
 def unmoved(voxels: np.ndarray, grid: Grid, shifts_lps: np.ndarray) -> np.ndarray:
@@ -34,7 +34,8 @@ def find_shifts(voxels: np.ndarray, grid: Grid, model: Model, region: np.ndarray
     since_s = model.timing.middle_s - model.timing.middle_s[peak]
     first_shown = np.argmax(model.blood[0] > model.blood[0].max() / 2)
     shifts[:first_shown] = shifts[first_shown]
-    sizes_mm = np.linalg.norm(np.vstack([shifts[since_s < _SHARP_S], np.diff(shifts, axis=0)]), axis=1)
+    drifts = shifts / np.sqrt(np.maximum(since_s / _SHARP_S, 1))[:, None]
+    sizes_mm = np.linalg.norm(np.vstack([drifts, np.diff(shifts, axis=0)]), axis=1)
     return shifts if sizes_mm.max() > _LEAST_MM else np.zeros_like(shifts)
 
 
