@@ -7,6 +7,7 @@ import highdicom as hd
 import numpy as np
 import pydicom
 import pytest
+from scipy import ndimage
 
 import made_neck as neck
 import petseg
@@ -14,6 +15,7 @@ from made_dicom import CT_GRID, PET_GRID, SOURCE, ball, ct_series, enhanced, sav
 from made_structures import dicom_errors, run, structure
 from petseg import InputError, Volume, export_structures, read_structures
 from petseg.base.anatomy import LUNG
+from petseg.base.block import Block
 from petseg.files.images import read_image, write_image
 
 ROUND_THE_AIRWAY = ball(neck.GRID, 18, (4, 0, 50))
@@ -204,3 +206,19 @@ def test_a_ct_whose_pixels_cannot_be_read_takes_contours_but_no_trimming(tmp_pat
     assert [flag.code for flag in export_structures(*request, rtstruct=tmp_path / "a.dcm").flags] == ["air_unknown"]
     with pytest.raises(InputError, match="cut short"):
         export_structures(*request, trim="air", rtstruct=tmp_path / "b.dcm")
+
+
+def test_a_real_trachea_is_trimmed_where_its_wall_is_thin_and_the_lung_beside_it_is_not(shared, tmp_path):
+    folder = shared / "data" / "dicom" / "breast-planning" / "ct"
+    ct = petseg.read_volume(folder, prefer="ct")
+    balls = {"Trachea": (70, 212, 253), "Lung": (70, 245, 190)}
+    masks = {name: ball(ct.grid, 13, ct.grid.lps_of(index)) for name, index in balls.items()}
+    structures = [
+        petseg.Structure(name, Block.of(mask, ct.grid), "GTV", source=ct.source) for name, mask in masks.items()
+    ]
+    export_structures(structures, folder, trim="air", rtstruct=tmp_path / "rs.dcm")
+    trachea, lung = (each.voxels > 0 for each in read_structures(tmp_path / "rs.dcm", folder).values())
+    for k in range(67, 74):
+        pockets, _ = ndimage.label(ct.voxels[k] < -800)
+        assert not trachea[k][pockets == pockets[212, 253]].any()
+    assert np.array_equal(lung, masks["Lung"])

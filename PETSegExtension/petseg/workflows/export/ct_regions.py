@@ -17,6 +17,7 @@ from petseg.dicom.stack import Stack
 
 AIR_HU = -800
 _SKIN_HU = -500  # Half way from air to tissue, which is where a blurred surface lies.
+_WALL_HU = -700  # Blur lowers the thin wall between the trachea and a lung about this far.
 _BONE_HU = 200  # Above soft tissue and enhancing tumour.
 _LUNG_HU = -950  # Lung holds tissue and is denser than this. The gas in an airway or the bowel is not.
 _FOAM_HU = -900  # The foam of a cushion or couch is lighter than this.
@@ -112,20 +113,18 @@ class CtRegions:
         if coarse.min() > _LUNG_EDGE_MM:
             return np.zeros(hu.shape, bool)
         rows, columns = (np.arange(size) // stride for size, stride in zip(hu.shape, self._strides[1:], strict=True))
-        pockets, last = ndimage.label(hu <= _SKIN_HU)
 
         def within(distance_mm: float) -> np.ndarray:
             return (coarse < distance_mm)[:, columns][rows]
 
-        def count(where: np.ndarray) -> np.ndarray:
-            return np.bincount(pockets[where], minlength=last + 1)
-
-        is_thick, is_near = count(within(_AIRWAY_RADIUS_MM / 2)) > 0, count(within(_LUNG_EDGE_MM)) > 0
-        is_dense = 2 * count(hu < _LUNG_HU) <= count(hu < AIR_HU)
-        is_lung = np.where(_reaches_edge(pockets), is_thick & is_dense, is_thick | (is_dense & is_near))
-        is_lung[0] = False
+        thick = within(_AIRWAY_RADIUS_MM / 2)
+        pockets, is_thick, is_dense = _pockets(hu, _SKIN_HU, thick)
+        is_near = _holds(pockets, within(_LUNG_EDGE_MM))
+        lung = np.where(_reaches_edge(pockets), is_thick & is_dense, is_thick | (is_dense & is_near)).take(pockets)
+        walled, is_thick, is_dense = _pockets(np.where(lung, hu, 0), _WALL_HU, thick)
+        lung &= (walled == 0) | (is_thick | is_dense).take(walled)
         # A lung that the field of view cuts open may join the air outside, and is then known by its thick part alone.
-        return _filled(is_lung.take(pockets)) | (self._open(k) & within(_THICK_LUNG_MM))
+        return _filled(lung) | (self._open(k) & within(_THICK_LUNG_MM))
 
     def _distance_from_lung(self, k: int) -> np.ndarray:
         """Return, on a slice's coarse voxels, the distance in millimetres to the core of a lung."""
@@ -138,6 +137,23 @@ class CtRegions:
             self._lung_distances[slab] = first, _core_distances(np.array(shrunk), self._spacing_mm * self._strides)
         first, distances = self._lung_distances[slab]
         return distances[k // stride - first]
+
+
+def _pockets(hu: np.ndarray, level_hu: int, thick: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Label a slice's light pockets, and tell of each whether it reaches `thick` and whether it is as dense as lung."""
+    pockets, last = ndimage.label(hu <= level_hu)
+    gas, light = (np.bincount(pockets[hu < each], minlength=last + 1) for each in (_LUNG_HU, AIR_HU))
+    is_dense = 2 * gas <= light
+    is_dense[0] = False
+    return pockets, _holds(pockets, thick), is_dense
+
+
+def _holds(labels: np.ndarray, where: np.ndarray) -> np.ndarray:
+    """Tell for each label whether any of its voxels is `where`. Label 0 never counts."""
+    holds = np.zeros(labels.max() + 1, bool)
+    holds[labels[where]] = True
+    holds[0] = False
+    return holds
 
 
 def _shrunk(hu: np.ndarray, rows: int, columns: int) -> np.ndarray:
