@@ -153,6 +153,12 @@ def test_a_dynamic_scan_gives_each_regions_curve(case, tmp_path, petseg_cli):
     assert not (out / "curves.csv").exists()
 
 
+def test_the_figures_of_a_dynamic_scan_have_its_sidecars_unit(shared, tmp_path, petseg_cli):
+    water = shared / "data" / "water"
+    done = petseg_cli("measure", water / "water_1.nii.gz", "--mask", water / "water_1_heart.nii.gz", "--out", tmp_path)
+    assert "Max (Bq/ml)" in done.out
+
+
 def test_the_real_sarcoma_with_its_ct_structure_set(shared, tmp_path, petseg_cli):
     case = shared / "data/dicom/sarcoma-001"
     assert petseg_cli("measure", case / "pet", "--mask", case / "rtstruct-ct.dcm", "--out", tmp_path).status == 0

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from petseg.base import units
 from petseg.base.block import Block
 from petseg.base.box import Point
 from petseg.base.errors import Flag, InputError
@@ -54,6 +55,8 @@ def measure_file(
         regions = _regions(first, masks, choices.get("rois", ()), choices.get("transform"))
         frames = frames_round(image, regions, reading, progress=progress, **timing)
         reading = reading | {"frame": len(frames.voxels)}
+        if first.unit == units.UNKNOWN != frames.unit:  # A sidecar gave it.
+            reading["unit"] = frames.unit
         volume = read_volume(image, progress=progress, **reading)
     if frames is None and any(timing.values()):
         raise InputError("Frame times are for the curves of a dynamic scan, but only one frame is measured.")
