@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import petseg
 from benchmarks.organ_accuracy import POINTS, with_ball
@@ -12,8 +13,10 @@ from petseg import NormalOrgan
 from petseg.files.images import read_mask
 from petseg.files.tables import read_table
 from petseg.lesion.regions import holds, voxels_at
+from petseg.lesion.settings import Settings
 from petseg.measures.reference import measure_reference, reference_region
 from petseg.organs.aorta import aorta_on_ct
+from petseg.workflows.lesions.candidate_list import accepted_requests
 
 
 @pytest.fixture(scope="module")
@@ -141,3 +144,28 @@ def test_a_small_lesion_on_the_bladders_wall_is_not_taken_for_its_blur(body, see
     way /= np.linalg.norm(way)
     changed, ball = with_ball(body, urine[(urine @ way).argmax()] + 5 * way, 17, rng.uniform(6, 12))
     assert (petseg.name_organs(changed).labels.full()[ball] > 0).mean() < 0.5
+
+
+@pytest.mark.parametrize(
+    ("center", "diameter_mm", "suv"), [((20, 20, -615), 90, 18), ((20, 20, -605), 110, 15), ((20, 85, -680), 40, 28)]
+)
+def test_a_large_or_very_hot_mass_against_the_bladder_is_not_taken_for_it(body, center, diameter_mm, suv):
+    changed, ball = with_ball(body, center, diameter_mm, suv)
+    assert (petseg.name_organs(changed).labels.full()[ball & (body.voxels < 4)] > 0).mean() < 0.1
+
+
+def test_a_liver_that_is_hot_throughout_is_no_reference(body):
+    liver = ndimage.gaussian_filter(petseg.name_organs(body).region(NormalOrgan.LIVER).full().astype(float), 1)
+    diseased = body.like(body.voxels * (1 + 1.2 * liver).astype(np.float32), body.unit)
+    assert NormalOrgan.LIVER in petseg.name_organs(diseased).diseased
+    assert list(petseg.place_references(diseased)) == ["blood_pool"]
+
+
+def test_a_saved_row_that_is_now_part_of_an_organ_never_counts_the_whole_organ(body, tmp_path):
+    (bladder,) = (each for each in petseg.find_lesions(body) if each.normal == "bladder")
+    top = bladder.region.like(bladder.region.voxels & (body.voxels[bladder.region.window] > 0.9 * bladder.max))
+    petseg.save_candidates(body, [replace(bladder, normal="", region=top), replace(bladder, normal="")], tmp_path)
+    assert len(accepted_requests(body, tmp_path, None, Settings())[0]) == 1
+    assert len(accepted_requests(body, tmp_path, [2], Settings())[0]) == 1
+    with pytest.raises(petseg.InputError, match=r"Candidate 1 .* part of a normal organ"):
+        accepted_requests(body, tmp_path, [1], Settings())

@@ -3,6 +3,7 @@
 import pytest
 
 import petseg
+from benchmarks.organ_accuracy import with_ball
 from petseg.phantoms.whole_body import whole_body_pair
 from scans import dice
 
@@ -13,3 +14,10 @@ def test_accepting_all_counts_the_lesions_and_neither_brain_nor_bladder(visit):
     candidates = petseg.find_lesions(patient.volume)
     assert {each.normal for each in candidates} == {"", "brain", "bladder"}
     assert dice(petseg.accept_all(patient.volume, candidates).labels(), patient.truth) > 0.9
+
+
+@pytest.mark.parametrize("center", [(82, 5, 445), (0, 95, 445), (0, -88, 440)])
+def test_a_tumour_of_the_skull_is_not_taken_for_the_brain(center):
+    scan = whole_body_pair()[0].volume
+    changed, ball = with_ball(scan, center, 30, 8)
+    assert (petseg.name_organs(changed).labels.full()[ball & (scan.voxels < 4)] > 0).mean() < 0.2

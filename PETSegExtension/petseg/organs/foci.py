@@ -19,7 +19,6 @@ _HILL, _FOOT = 0.65, 0.4  # Shares of a peak: what makes up its hill, and what i
 _MOST_PEAKS = 40
 _MARGIN_MM = 24.0
 _LIKELY_LESION = 0.15  # The network's mean probability over a hill.
-_LARGE_ML = 200.0  # The network's cells resolve a larger hill, so doubt about a part of it condemns only that part.
 _LEAST_MYOCARDIUM_ML = 20.0  # Less than any one wall of the left ventricle.
 _FAIR_BRAIN_ML = 200.0  # Less is mostly its blurred underside, which does not show the cortex's level.
 _PELVIS_ML, _CALYX_ML = 14.0, 6.0  # Urine at the kidney's middle, and elsewhere in it.
@@ -60,8 +59,8 @@ def foreign_foci(uptake: Volume, labels: np.ndarray, lesion: np.ndarray, layout:
         if organ == NormalOrgan.BLADDER:
             foreign[window] |= _more_than_blur(near, inside, layout.blood)
         for hill in _hills(near, inside, FOCAL * layout.blood):
-            is_suspected = hill.volume_ml < _LARGE_ML and lesion[window][hill.voxels].mean() > _LIKELY_LESION
-            if is_suspected or is_foreign(hill):
+            is_cortex = organ == NormalOrgan.BRAIN and hill.volume_ml > _FAIR_BRAIN_ML
+            if (lesion[window][hill.voxels].mean() > _LIKELY_LESION and not is_cortex) or is_foreign(hill):
                 foreign[window] |= dilated(hill.voxels) & (near.voxels >= _FOOT * hill.peak)
     return foreign
 

@@ -17,6 +17,7 @@ _LEAST_LOBE_CM2 = 15.0  # On each side: more than a parotid, or half of a large 
 _LIKE_CORTEX = (0.35, 1.4)  # Times the brain's upper level: from a half-filled cell to the hottest grey matter.
 _ABOVE_BASE_MM = 30.0  # The floor of the skull rises about this far from the cerebellum to the temporal lobes.
 _ONLY_URINE = 40.0  # In times the tissue level: about SUV 25, which few tumours reach with FDG.
+_SURE_LESION = 0.8  # These rules settle the network's doubts, and do not overrule it.
 _URINE_SPILL = 0.2  # Of the urine's own uptake. A cell beside it that holds more is mostly its blur.
 
 
@@ -40,14 +41,14 @@ def with_cut_brain(look: Look) -> Look:
 def with_whole_cortex(layout: BodyLayout) -> BodyLayout:
     """Give the brain the uptake that joins it, is as hot as its cortex, and lies well above the base of the skull.
 
-    No tumour could be seen there. At the base one can, by sticking out downwards, so that is left to the network.
+    A tumour there shows only by sticking out of the brain, so what the network firmly takes for one is spared.
     """
     look, brain = layout.look, layout.classes == NormalOrgan.BRAIN
     wide = np.flatnonzero(brain.sum(axis=(1, 2)) * CELL_MM**2 / 100 > 2 * _LEAST_LOBE_CM2)
     if not wide.size:
         return layout
     low, high = np.quantile(look.uptake[brain], 0.85) * np.array(_LIKE_CORTEX)
-    usual = ndimage.maximum_filter(look.uptake, 3) < high
+    usual = (ndimage.maximum_filter(look.uptake, 3) < high) & ~_near_sure_lesion(look)
     usual[: wide[0] + round(_ABOVE_BASE_MM / CELL_MM)] = False
     pieces, _ = ndimage.label(brain | (usual & (look.uptake > low)))
     cortex = usual & np.isin(pieces, np.unique(pieces[brain]))
@@ -59,7 +60,7 @@ def with_whole_cortex(layout: BodyLayout) -> BodyLayout:
 def with_hot_urine(layout: BodyLayout) -> BodyLayout:
     """Give the bladder all FDG that joins it and is too hot for a tumour, whatever shape that makes."""
     look, bladder = layout.look, layout.classes == NormalOrgan.BLADDER
-    hot = look.uptake > _ONLY_URINE * look.tissue_level
+    hot = (look.uptake > _ONLY_URINE * look.tissue_level) & ~_near_sure_lesion(look)
     if not (hot & bladder).any():
         return layout
     pieces, _ = ndimage.label(hot)
@@ -67,3 +68,7 @@ def with_hot_urine(layout: BodyLayout) -> BodyLayout:
     urine = ndimage.maximum_filter(urine, 3) & (look.uptake > _URINE_SPILL * look.uptake[urine].max())
     classes = np.where(urine, np.uint8(NormalOrgan.BLADDER), layout.classes)
     return replace(layout, look=replace(look, lesion=look.lesion * ~urine), classes=classes)
+
+
+def _near_sure_lesion(look: Look) -> np.ndarray:
+    return ndimage.maximum_filter(look.lesion, 3) > _SURE_LESION

@@ -31,11 +31,14 @@ class Organs:
         Why an organ, or all of them, went unnamed.
     layout
         How the body lies in the scan, or None if none was recognised.
+    diseased
+        The organs that are too hot as a whole to be set aside.
     """
 
     labels: Block
     flags: tuple[Flag, ...] = ()
     layout: BodyLayout | None = None
+    diseased: tuple[NormalOrgan, ...] = ()
 
     def region(self, organ: NormalOrgan) -> Block:
         """Return the voxels of one organ's normal uptake. The block is empty if there are none."""
@@ -61,4 +64,4 @@ def survey(volume: Volume, *, psma: bool | None) -> Organs:
         Flag("organ_in_doubt", f"The {organ.text} is not set aside, since its uptake is not clearly normal.")
         for organ in diseased
     )
-    return Organs(normal_uptake(volume, layout, diseased), tuple(flags), layout)
+    return Organs(normal_uptake(volume, layout, diseased), tuple(flags), layout, tuple(diseased))

@@ -68,8 +68,8 @@ def random_tumours(rng: Generator, body: Body, levels: np.ndarray, count: int) -
         parts = [part for part in {"in": _INSIDE, "against": _AGAINST}.get(relation, _ELSEWHERE) if present[part]]
         if not parts:
             continue
-        part, suv = parts[rng.integers(len(parts))], log_uniform(rng, 3.5, 25)
-        radius_mm = log_uniform(rng, 22, 55) if rng.random() < 0.15 else log_uniform(rng, 6, 22)
+        part, suv = parts[rng.integers(len(parts))], log_uniform(rng, 3.5, 32)
+        radius_mm = log_uniform(rng, 22, 62) if rng.random() < 0.24 else log_uniform(rng, 6, 22)
         center = body.random_site(rng, part)
         if relation == "in":
             suv = max(levels[part] * log_uniform(rng, 1.8, 7 if levels[part] < 5 else 3.5), 4)

@@ -19,12 +19,14 @@ from petseg.lesion.candidates import Candidate, candidates_around, level_of
 from petseg.lesion.findings import MAX_LESIONS
 from petseg.lesion.request import LesionRequest
 from petseg.lesion.settings import FIND_SUV, Settings
+from petseg.lesion.whole_candidate import candidate_region, organ_picked
 from petseg.reports.overlay import RED, VIOLET, Outline
 from petseg.workflows.lesions.candidates import candidate_request, counts_unseen
 from petseg.workflows.lesions.pictures import body_picture
 from petseg.workflows.organs.naming import SET_ASIDE, name_organs
 
 LIST_FILE, PICTURE_FILE, ORGANS_FILE = "candidates.csv", "candidates.png", "organs.nii.gz"
+_SAME_REGION = 2  # Other weights move an organ's edge, but do not double its volume.
 _HOTTEST = ("x", "y", "z")
 _FIRST_COLUMNS = ("number", "max", "units", "volume_ml", *_HOTTEST, *CORNERS)
 _LATER_COLUMNS = ("normal", "place", "level", "connected_ml")  # A list from 0.2.0 lacks these.
@@ -68,6 +70,8 @@ class _Listed:
     level: float | None
     normal: str
     connected_ml: float
+    is_outdated: bool = False
+    """It was listed as a small part of what is now named as one organ, so accepting it would count all of that."""
 
 
 def accepted_requests(
@@ -84,12 +88,18 @@ def accepted_requests(
         accepted = [
             each
             for each in listed
-            if counts_unseen(
+            if not each.is_outdated
+            and counts_unseen(
                 each.normal, each.connected_ml, each.level if has_level and each.level else FIND_SUV, preset
             )
         ]
     else:
         accepted = [each for each in listed if each.number in numbers]
+    if outdated := [each.number for each in accepted if each.is_outdated]:
+        raise InputError(
+            f"Candidate {outdated[0]} of {table.name} is now taken for part of a normal organ. "
+            "Make the list again, or mark that spot with a point."
+        )
     refuse_past(MAX_LESIONS, len(accepted), "The scan", "accepted candidates")
     requests = [candidate_request(each.box, each.hottest_lps, each.level, settings) for each in accepted]
     return requests, min((each.level for each in listed if each.level), default=None)
@@ -110,7 +120,8 @@ def _listed(volume: Volume, table: FileTable, row: Row) -> list[_Listed]:
         raise InputError(f"{table.name} was made on another scan, or on this one in another unit.")
     if {"level", "connected_ml"} <= table.titles.keys():
         level, connected_ml = table.number(row, "level"), table.number(row, "connected_ml")
-        return [_Listed(number, box, hottest, level, row.cells.get("normal", ""), connected_ml)]
+        is_outdated = _organ_ml(volume, hottest, level) > _SAME_REGION * table.number(row, "volume_ml")
+        return [_Listed(number, box, hottest, level, row.cells.get("normal", ""), connected_ml, is_outdated)]
     connected_ml = table.number(row, "volume_ml")
     parts = candidates_around(
         volume, level_of(volume, box, hottest, connected_ml), [hottest], name_organs(volume).labels
@@ -118,3 +129,9 @@ def _listed(volume: Volume, table: FileTable, row: Row) -> list[_Listed]:
     if not parts:
         return [_Listed(number, box, hottest, None, "normal", connected_ml)]
     return [_Listed(number, each.box, each.hottest_lps, each.level, "", connected_ml) for each in parts]
+
+
+def _organ_ml(volume: Volume, point: Point, level: float) -> float:
+    """Return the volume, at or above a level, of the normal organ that holds a point, or 0."""
+    request, labels = LesionRequest(seed=point, level=level), name_organs(volume).labels
+    return candidate_region(volume, request, labels).volume_ml if organ_picked(request, labels) else 0

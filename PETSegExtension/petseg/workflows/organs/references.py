@@ -10,7 +10,7 @@ from petseg.base.errors import Flag, InputError
 from petseg.base.volume import Volume
 from petseg.lesion.result import Lesion
 from petseg.measures.reference import BLOOD_POOL, LABELS, LIVER
-from petseg.organs.labels import AORTA
+from petseg.organs.labels import AORTA, NormalOrgan
 from petseg.organs.references import blood_pool_center, liver_center
 from petseg.workflows.organs.naming import name_organs
 from petseg.workflows.scans.ct import ct_for
@@ -66,13 +66,15 @@ def placed_references(
     """Return the centres of those kinds of region, and flags that say how each was placed or why it was not."""
     contours, centers, flags = [each.contour for each in lesions if each.found and each.is_tumour], {}, []
     for kind in kinds:
-        layout, center, by_ct = name_organs(volume).layout, None, False
-        if layout and kind == LIVER:
+        organs, center, by_ct = name_organs(volume), None, False
+        layout, reason = organs.layout, f"no clear part of the {_ORGAN_OF[kind]} was found in view"
+        if kind == LIVER and NormalOrgan.LIVER in organs.diseased:
+            reason = "the liver's uptake is not clearly normal"
+        elif layout and kind == LIVER:
             center = liver_center(layout, contours)
         elif layout:
             center, by_ct = blood_pool_center(layout, contours, ct)
         if center is None:
-            reason = f"no clear part of the {_ORGAN_OF[kind]} was found in view"
             option = "--" + kind.replace("_", "-")
             flags.append(Flag("no_reference", f"No {LABELS[kind]} region was placed: {reason}.", (option,)))
         else:
