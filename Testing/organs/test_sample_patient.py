@@ -21,3 +21,12 @@ def test_a_tumour_of_the_skull_is_not_taken_for_the_brain(center):
     scan = whole_body_pair()[0].volume
     changed, ball = with_ball(scan, center, 30, 8)
     assert (petseg.name_organs(changed).labels.full()[ball & (scan.voxels < 4)] > 0).mean() < 0.2
+
+
+@pytest.mark.parametrize("top_mm", [425, 441, 457, 473])
+def test_a_brain_is_named_up_to_the_last_slice_wherever_the_scan_ends(top_mm):
+    scan = whole_body_pair()[0].volume
+    z = scan.grid.axes_lps()[0]
+    cut = scan.crop((slice(0, int((z < top_mm).sum())), *(slice(0, side) for side in scan.grid.shape[1:])))
+    last = petseg.name_organs(cut).labels.full()[-4:]
+    assert (last[cut.voxels[-4:] >= 4] == petseg.NormalOrgan.BRAIN).mean() > 0.95

@@ -32,7 +32,9 @@ def channels_of(relative: np.ndarray, in_view: np.ndarray, above_dome_mm: np.nda
     `above_dome_mm` gives each slice's height over the top of the liver, once a first look has found that.
     """
     logarithm = np.log(relative.clip(0, 500) + np.float32(0.4))
-    detail = logarithm - ndimage.uniform_filter(logarithm, 3, mode="nearest")
+    # Cells past the scan's end are no neighbours: counted as empty, they would make its last slice look like a lesion.
+    total, count = (ndimage.uniform_filter(each, 3, np.float32, "nearest") for each in (logarithm * in_view, in_view))
+    detail = logarithm - total / count.clip(1e-3)
     body = (relative > SKIN) & in_view
     back = (np.arange(body.shape[1])[:, None] - middle_of(body, 1)[:, None, None]) * CELL_MM / 70
     left = (np.arange(body.shape[2]) - middle_of(body, 2)[:, None, None]) * CELL_MM / 80
