@@ -8,6 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 CONDITIONS = 32
+_LEAST_VARIANCE = 1e-5
+_SETTLING_BATCHES = 40
+_KERNEL_LENGTH = 2.0  # Of a unit's weights before its renormalisation. It sets how fast they turn.
 
 
 class Convolution(nn.Module):
@@ -25,15 +28,54 @@ class Convolution(nn.Module):
         return functional.conv3d(cells, kernel, self.bias, self.stride, (self.size - self.stride) // 2)
 
 
+class Renormalisation(nn.Module):
+    """Batch renormalisation (Ioffe 2017), without which the deep blocks' units all stop firing.
+
+    It scales by running statistics, so it answers as the stored weights will, but learns through those of the batch.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.gain, self.level = nn.Parameter(torch.ones(width)), nn.Parameter(torch.zeros(width))
+        self.mean, self.deviation = nn.Buffer(torch.zeros(width)), nn.Buffer(torch.ones(width))
+        self.batches = nn.Buffer(torch.zeros(()))
+
+    def affine(self) -> tuple[Tensor, Tensor]:
+        """Return the factor and the offset that it applies to each channel."""
+        factor = self.gain / self.deviation
+        return factor, self.level - factor * self.mean
+
+    def forward(self, cells: Tensor) -> Tensor:
+        with torch.no_grad():
+            variance, mean = torch.batch_norm_update_stats(cells.float(), None, None, 0)[::-1]
+            deviation = (variance + _LEAST_VARIANCE).sqrt()
+            if self.training:
+                self._follow(mean, deviation)
+        factor, offset = self.affine()
+        return functional.batch_norm(
+            cells, None, None, factor * deviation, offset + factor * mean, training=True, eps=_LEAST_VARIANCE
+        )
+
+    def _follow(self, mean: Tensor, deviation: Tensor) -> None:
+        factor, offset = self.affine()
+        self.batches += 1
+        share = 1 / min(float(self.batches), _SETTLING_BATCHES)
+        self.mean.lerp_(mean, share)
+        self.deviation.lerp_(deviation, share)
+        if self.batches <= _SETTLING_BATCHES:  # So that loaded weights go on giving what they gave.
+            self.gain.copy_(factor * self.deviation)
+            self.level.copy_(offset + factor * self.mean)
+
+
 class Block(nn.Module):
     def __init__(self, width: int, inner: int) -> None:
         super().__init__()
         self.first, self.second = Convolution(width, inner, gain=1.4), Convolution(inner, width, gain=0.3)
-        self.condition = nn.Linear(CONDITIONS, inner)
+        self.condition, self.scaled = nn.Linear(CONDITIONS, inner), Renormalisation(inner)
 
     def forward(self, cells: Tensor, conditions: Tensor) -> Tensor:
         shift = self.condition(conditions)[:, :, None, None, None]
-        return cells + self.second((self.first(cells) + shift).relu_())
+        return cells + self.second((self.scaled(self.first(cells)) + shift).relu_())
 
 
 def _unfold(cells: Tensor) -> Tensor:
@@ -71,10 +113,23 @@ class Network(nn.Module):
                 cells = cells + skips[level - 1]
         return cells.permute(0, 2, 3, 4, 1).float()
 
+    @torch.no_grad()
     def export(self, path: Path) -> None:
-        arrays = {name: value.numpy().astype(np.float16) for name, value in self.state_dict().items()}
-        np.savez_compressed(path, **arrays)
+        """Write the weights, with each renormalisation folded into the convolution before it."""
+        values = {name: value for name, value in self.state_dict().items() if ".scaled." not in name}
+        for name, block in self.named_modules():
+            if isinstance(block, Block):
+                factor, offset = block.scaled.affine()
+                values[f"{name}.first.weight"] = block.first.weight * factor[:, None]
+                values[f"{name}.first.bias"] = block.first.bias * factor + offset
+        np.savez_compressed(path, **{name: value.numpy().astype(np.float16) for name, value in values.items()})
 
+    @torch.no_grad()
     def load(self, path: Path) -> None:
         with np.load(path) as stored:
-            self.load_state_dict({name: torch.from_numpy(stored[name]) for name in stored.files})
+            self.load_state_dict(self.state_dict() | {name: torch.from_numpy(stored[name]) for name in stored.files})
+        for block in (*self.down, *self.up):
+            stretch = _KERNEL_LENGTH / block.first.weight.norm(dim=1)
+            block.first.weight *= stretch[:, None]
+            block.first.bias *= stretch
+            block.scaled.deviation.copy_(stretch)

@@ -14,7 +14,7 @@ from training.model import CONDITIONS, Network
 
 _WARM_STEPS = 60
 _SAVE_STEPS = 100
-_AVERAGING = 0.998  # The weights that are written average the last five hundred steps or so.
+_AVERAGING = 0.995  # The weights that are written average the last two hundred steps or so.
 
 
 class Course(Protocol):
@@ -46,7 +46,8 @@ class Muon(torch.optim.Optimizer):
 
 def _orthogonal(wide: Tensor) -> Tensor:
     """Return the nearest matrix with orthonormal rows, leaving directions that hold only rounding errors small."""
-    values, vectors = torch.linalg.eigh(wide @ wide.T)
+    # On many eigenvalues near zero, the solver can fail in float32.
+    values, vectors = (each.float() for each in torch.linalg.eigh((wide @ wide.T).double()))
     return (vectors * (values.clamp(0) + 1e-5 * values.sum() + 1e-30).rsqrt()) @ vectors.T @ wide
 
 
@@ -70,7 +71,7 @@ def train(network: Network, course_from: Callable[[np.random.Generator], Course]
     torch.set_flush_denormal(True)
     if options.start:
         network.load(options.start)
-    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(_AVERAGING))
+    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(_AVERAGING), use_buffers=True).eval()
     kernels = [each for each in network.parameters() if each.ndim == 2 and each.shape[1] > CONDITIONS]
     others = [each for each in network.parameters() if each.ndim == 1 or each.shape[1] <= CONDITIONS]
     optimisers = [Muon(kernels), torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0)]

@@ -13,7 +13,7 @@ from petseg.organs.layout import BodyLayout, layout_of
 from petseg.organs.looking import look_at_body
 from petseg.organs.normal import normal_uptake
 from petseg.organs.places import place_of
-from petseg.organs.plain_cases import with_cut_brain, with_hot_urine, with_whole_cortex
+from petseg.organs.plain_cases import with_cut_brain, with_hot_urine
 
 NO_ORGANS = "no_organs"
 
@@ -58,7 +58,7 @@ def survey(volume: Volume, *, psma: bool | None) -> Organs:
     if psma is None:
         psma = looks_like_psma(layout)
     if not psma:
-        layout = with_hot_urine(with_whole_cortex(layout))
+        layout = with_hot_urine(layout)
     diseased = diseased_organs(layout, psma=psma)
     flags = (
         Flag("organ_in_doubt", f"The {organ.text} is not set aside, since its uptake is not clearly normal.")

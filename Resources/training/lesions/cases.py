@@ -66,7 +66,7 @@ def _attempt(rng: Generator, body: Body, *, empty: bool) -> Case | None:
     positions = _random_positions(rng, tumour, box, scanner.voxel_mm)
     neighbours = [each for each in random_neighbours(rng, tumour) if not _rivals(each[0], tumour, box, empty=empty)]
     lesion = box.mask(_grid_of(positions)) & (tumour.depth_at(positions) > 0)
-    if lesion.sum() < 3:
+    if lesion.sum() < 2:
         return None
 
     low, high = (np.array([axis[end] for axis in positions]) for end in (0, -1))

@@ -51,7 +51,7 @@ def random_tumour(rng: Generator) -> Tumour:
         return _conglomerate(rng)
     if kind == "cystic":
         return _mass(rng, log_uniform(rng, 8, 24), kind)
-    return _mass(rng, log_uniform(rng, *[(3.8, 13), (13, 30), (30, 88)][rng.choice(3, p=[0.38, 0.38, 0.24])]), kind)
+    return _mass(rng, log_uniform(rng, *[(2.8, 13), (13, 30), (30, 88)][rng.choice(3, p=[0.43, 0.34, 0.23])]), kind)
 
 
 def _canvas_between(low: np.ndarray, high: np.ndarray) -> Canvas:
