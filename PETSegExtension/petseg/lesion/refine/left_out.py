@@ -1,7 +1,6 @@
 """Uptake in the box that the contour leaves out, and that the reader may have meant."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
@@ -18,6 +17,7 @@ from petseg.lesion.settings import FIND_MIN_ML
 
 _PLAINLY_HOT = 3.0  # Times the usual uptake. Noise and vessels stay under this once smoothed.
 _WORTH_SHOWING = 0.25  # The confidence from which an empty box offers its likeliest spot.
+_LIKELY = 0.8  # Few specks of normal tissue reach this confidence.
 _MOST_NAMED = 3
 LEFT_OUT = "uptake_left_out"
 
@@ -65,10 +65,10 @@ def likeliest_spot(patch: Patch, request: LesionRequest, confidence: np.ndarray)
     return (_spot(patch.volume, Block.of(spot, grid)),)
 
 
-def is_plainly_framed(patch: Patch) -> bool:
-    """Tell whether a plainly hot spot lies wholly in the box or reaches its middle, unlike an organ that grazes it."""
-    spot, middle = _plainly_hot(patch), replace(patch.box, size_mm=tuple(side / 2 for side in patch.box.size_mm))
-    return bool(spot.any() and (patch.inside[spot].all() or middle.mask(patch.volume.grid)[spot].any()))
+def is_plainly_framed(patch: Patch, confidence: np.ndarray) -> bool:
+    """Tell whether a plainly hot spot lies wholly in the box or is likely a lesion, unlike an organ that reaches in."""
+    spot = _plainly_hot(patch)
+    return bool(spot.any() and (patch.inside[spot].all() or confidence[spot].max() > _LIKELY))
 
 
 def _plainly_hot(patch: Patch) -> np.ndarray:

@@ -116,7 +116,9 @@ def _by_network(volume: Volume, request: LesionRequest) -> Lesion:
         inside[voxels_at(patch.volume.grid, marks.not_this)] = False
         patch, marks = replace(patch, inside=inside), replace(marks, not_this=())
         answer = segment_auto(patch, marks, look_at(volume.upright(), marks))
-    if answer.left_out and not answer.contour.any() and is_plainly_framed(patch):  # The box dwarfs it or cuts it short.
+    assert answer.confidence is not None
+    if answer.left_out and not answer.contour.any() and is_plainly_framed(patch, answer.confidence):
+        # The box dwarfs the lesion, or cuts it short.
         marks = replace(marks, seed=answer.left_out[0].hottest_lps)
         answer = segment_auto(patch, marks, look_at(volume.upright(), marks))
     return _measured(volume, request, patch, window, flags, answer)
