@@ -31,6 +31,8 @@ from petseg.workflows.organs.naming import name_organs
 
 _LARGEST_ML = 10_000  # Twice the largest tumours that are scanned, and a seventh of a body.
 
+_TINY_ML = 1.4  # A ball of 7 mm radius, which is how far a point reaches.
+
 
 def segment_lesion(volume: Volume, box: Box, method: str = "auto", **parameters: Any) -> Lesion:
     """Segment and measure the lesion that a box frames.
@@ -110,7 +112,7 @@ def _by_network(volume: Volume, request: LesionRequest) -> Lesion:
         marks, looks = request, look_at(volume.upright(), request)
         patch, window, flags = cut_patch(volume, looks.box, request.excluded)
     answer = segment_auto(patch, marks, looks)
-    if not answer.contour.any() and _trims_only_the_rim(volume, request):
+    if _trims_only_the_rim(volume, request, np.count_nonzero(answer.contour) * volume.grid.voxel_ml):
         # A "not this" point reaches across the whole of a tiny lesion, so here it takes just its own voxel.
         inside = patch.inside.copy()
         inside[voxels_at(patch.volume.grid, marks.not_this)] = False
@@ -124,12 +126,12 @@ def _by_network(volume: Volume, request: LesionRequest) -> Lesion:
     return _measured(volume, request, patch, window, flags, answer)
 
 
-def _trims_only_the_rim(volume: Volume, request: LesionRequest) -> bool:
-    """Tell whether a box holds a lesion whose inner and hottest voxels are free of "not this" points."""
-    if request.points or not request.not_this:
+def _trims_only_the_rim(volume: Volume, request: LesionRequest, left_ml: float) -> bool:
+    """Tell whether "not this" points that leave `left_ml` of a boxed lesion spare its inner and hottest voxels."""
+    if request.points or not request.not_this or left_ml > _TINY_ML:
         return False
     contour = _by_network(volume, replace(request, not_this=())).contour
-    if not contour.voxels.any():
+    if not contour.voxels.any() or (left_ml and contour.volume_ml > _TINY_ML):
         return False
     core = ndimage.binary_erosion(contour.voxels)
     core[voxels_at(contour.own_grid, [hottest_in(volume, contour)])] = True
