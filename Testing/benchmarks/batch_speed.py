@@ -1,4 +1,4 @@
-"""A batch's speed on one core and on two, and its memory at 100 and 1,000 cases."""
+"""A batch's speed on one core and on two, and its memory at 15 and 150 cases."""
 
 import tempfile
 from pathlib import Path

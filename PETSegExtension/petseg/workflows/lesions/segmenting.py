@@ -30,7 +30,6 @@ from petseg.organs.labels import NormalOrgan
 from petseg.workflows.organs.naming import name_organs
 
 _LARGEST_ML = 10_000  # Twice the largest tumours that are scanned, and a seventh of a body.
-
 _TINY_ML = 1.4  # A ball of 7 mm radius, which is how far a point reaches.
 
 
