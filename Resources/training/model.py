@@ -47,7 +47,7 @@ class Renormalisation(nn.Module):
 
     def forward(self, cells: Tensor) -> Tensor:
         with torch.no_grad():
-            variance, mean = torch.batch_norm_update_stats(cells.float(), None, None, 0)[::-1]
+            mean, variance = torch.batch_norm_update_stats(cells.float(), None, None, 0)
             deviation = (variance + _LEAST_VARIANCE).sqrt()
             if self.training:
                 self._follow(mean, deviation)

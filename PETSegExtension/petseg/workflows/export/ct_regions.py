@@ -119,7 +119,7 @@ class CtRegions:
 
         thick = within(_AIRWAY_RADIUS_MM / 2)
         pockets, is_thick, is_dense = _pockets(hu, _SKIN_HU, thick)
-        is_near = _holds(pockets, within(_LUNG_EDGE_MM))
+        is_near = _occurs(pockets, pockets[within(_LUNG_EDGE_MM)])
         lung = np.where(_reaches_edge(pockets), is_thick & is_dense, is_thick | (is_dense & is_near)).take(pockets)
         walled, is_thick, is_dense = _pockets(np.where(lung, hu, 0), _WALL_HU, thick)
         lung &= (walled == 0) | (is_thick | is_dense).take(walled)
@@ -145,15 +145,15 @@ def _pockets(hu: np.ndarray, level_hu: int, thick: np.ndarray) -> tuple[np.ndarr
     gas, light = (np.bincount(pockets[hu < each], minlength=last + 1) for each in (_LUNG_HU, AIR_HU))
     is_dense = 2 * gas <= light
     is_dense[0] = False
-    return pockets, _holds(pockets, thick), is_dense
+    return pockets, _occurs(pockets, pockets[thick]), is_dense
 
 
-def _holds(labels: np.ndarray, where: np.ndarray) -> np.ndarray:
-    """Tell for each label whether any of its voxels is `where`. Label 0 never counts."""
-    holds = np.zeros(labels.max() + 1, bool)
-    holds[labels[where]] = True
-    holds[0] = False
-    return holds
+def _occurs(labels: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Tell for each label of a slice whether it is among some of the slice's values. Label 0 never counts."""
+    occurs = np.zeros(labels.max() + 1, bool)
+    occurs[among] = True
+    occurs[0] = False
+    return occurs
 
 
 def _shrunk(hu: np.ndarray, rows: int, columns: int) -> np.ndarray:
@@ -212,7 +212,4 @@ def _filled(mask: np.ndarray) -> np.ndarray:
 
 def _reaches_edge(labels: np.ndarray) -> np.ndarray:
     """Tell for each label of a slice whether it touches the slice's edge. Label 0 never counts."""
-    reaches = np.zeros(labels.max() + 1, bool)
-    reaches[np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])] = True
-    reaches[0] = False
-    return reaches
+    return _occurs(labels, np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]]))

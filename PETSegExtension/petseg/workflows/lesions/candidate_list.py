@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from petseg.base.block import Block
 from petseg.base.box import Box, Point, as_point
 from petseg.base.errors import InputError
 from petseg.base.limits import refuse_past
@@ -80,7 +81,8 @@ def accepted_requests(
     """Return requests for the numbered rows of a saved list, or for all that count unseen; and the list's level."""
     required = [column for column in _FIRST_COLUMNS if column != "units"]
     table = read_table(path / LIST_FILE if path.is_dir() else path, required, [*required, "level", "connected_ml"])
-    listed = [each for row in table.rows for each in _listed(volume, table, row)]
+    organs = name_organs(volume).labels
+    listed = [each for row in table.rows for each in _listed(volume, organs, table, row)]
     if missing := sorted(set(numbers or ()) - {each.number for each in listed}):
         raise InputError(f"{table.name} has no candidate {missing[0]}.")
     has_level = "level" in table.titles
@@ -105,7 +107,7 @@ def accepted_requests(
     return requests, min((each.level for each in listed if each.level), default=None)
 
 
-def _listed(volume: Volume, table: FileTable, row: Row) -> list[_Listed]:
+def _listed(volume: Volume, organs: Block, table: FileTable, row: Row) -> list[_Listed]:
     """Return a row's candidate. A row from 0.2.0 is a whole connected region, which is parted here."""
 
     def point(columns: Sequence[str]) -> Point:
@@ -120,18 +122,16 @@ def _listed(volume: Volume, table: FileTable, row: Row) -> list[_Listed]:
         raise InputError(f"{table.name} was made on another scan, or on this one in another unit.")
     if {"level", "connected_ml"} <= table.titles.keys():
         level, connected_ml = table.number(row, "level"), table.number(row, "connected_ml")
-        is_outdated = _organ_ml(volume, hottest, level) > _SAME_REGION * table.number(row, "volume_ml")
+        is_outdated = _organ_ml(volume, organs, hottest, level) > _SAME_REGION * table.number(row, "volume_ml")
         return [_Listed(number, box, hottest, level, row.cells.get("normal", ""), connected_ml, is_outdated)]
     connected_ml = table.number(row, "volume_ml")
-    parts = candidates_around(
-        volume, level_of(volume, box, hottest, connected_ml), [hottest], name_organs(volume).labels
-    )
+    parts = candidates_around(volume, level_of(volume, box, hottest, connected_ml), [hottest], organs)
     if not parts:
         return [_Listed(number, box, hottest, None, "normal", connected_ml)]
     return [_Listed(number, each.box, each.hottest_lps, each.level, "", connected_ml) for each in parts]
 
 
-def _organ_ml(volume: Volume, point: Point, level: float) -> float:
+def _organ_ml(volume: Volume, organs: Block, point: Point, level: float) -> float:
     """Return the volume, at or above a level, of the normal organ that holds a point, or 0."""
-    request, labels = LesionRequest(seed=point, level=level), name_organs(volume).labels
-    return candidate_region(volume, request, labels).volume_ml if organ_picked(request, labels) else 0
+    request = LesionRequest(seed=point, level=level)
+    return candidate_region(volume, request, organs).volume_ml if organ_picked(request, organs) else 0
